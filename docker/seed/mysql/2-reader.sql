@@ -1,0 +1,2 @@
+CREATE USER reader@'%' IDENTIFIED BY 'reader';
+GRANT SELECT ON crm.* TO reader@'%';
