@@ -6,7 +6,7 @@ write_settings() {
   cat >accounts.sql <<END
 CREATE USER IF NOT EXISTS vlake@'%' IDENTIFIED BY '$password';
 GRANT ALL ON *.* TO vlake@'%' WITH GRANT OPTION;
-DROP USER IF EXISTS root@localhost, root@'127.0.0.1', root@'::1';
+DROP USER IF EXISTS root@localhost, root@'127.0.0.1', root@'::1', root@'${HOSTNAME,,}';
 END
   cat >my.cnf <<END
 [client]
