@@ -1,0 +1,25 @@
+# Build from the repository's root: docker build -f docker/Dockerfile -t vlake .
+FROM rust:1.95-bookworm AS build
+RUN apt-get update && apt-get install -y --no-install-recommends libclang-dev
+WORKDIR /src
+COPY . .
+RUN --mount=type=cache,target=/usr/local/cargo/registry \
+    --mount=type=cache,target=/src/target \
+    cargo build --release --locked -p vlake && cp target/release/vlake /vlake
+
+FROM debian:bookworm-slim
+RUN apt-get update \
+    && apt-get install -y --no-install-recommends ca-certificates curl \
+    && rm -rf /var/lib/apt/lists/* \
+    && useradd --uid 10001 --user-group --home-dir /data vlake \
+    && install -d -o vlake -g vlake -m 700 /data
+COPY --from=build /vlake /usr/local/bin/vlake
+ENV VLAKE_DATA_DIR=/data VLAKE_LISTEN=0.0.0.0:8082 VLAKE_URL=http://127.0.0.1:8082
+USER 10001:10001
+WORKDIR /data
+VOLUME /data
+EXPOSE 8082
+HEALTHCHECK --interval=10s --timeout=5s --start-period=30s \
+    CMD ["curl", "--fail", "--silent", "--noproxy", "*", "http://127.0.0.1:8082/healthz"]
+ENTRYPOINT ["vlake"]
+CMD ["serve"]
