@@ -1,0 +1,13 @@
+//! The meta-model: the one description that every source's own schema is turned into.
+//!
+//! A relation or a file is an [`Entity`], a column is a [`Variable`], and a foreign key is a variable whose
+//! type is the entity that it points to ([`Entity::variable_type`]). These are plain types with no I/O.
+
+mod entity;
+mod types;
+
+pub use entity::{
+    Entity, EntityKind, EntityName, ForeignKey, Metadata, Overlap, Place, Statistics, Variable, VariableType,
+    Warning,
+};
+pub use types::{OPEN_DECIMAL, decimal_type, list_type, timestamp_type, timestamptz_type, type_name};

@@ -1,0 +1,13 @@
+//! What SQL sources share: the SQL writer, a connection pool, and the way to a server over TCP and TLS.
+
+mod drift;
+mod pool;
+mod server;
+mod tls;
+mod writer;
+
+pub use drift::check_columns;
+pub use pool::{Driver, Pool, Pooled};
+pub use server::{SERVER_OPTIONS, Server};
+pub use tls::TlsMode;
+pub use writer::{Dialect, Operands, accept, quote, write_select};

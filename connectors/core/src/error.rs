@@ -1,0 +1,101 @@
+use std::fmt;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// What the caller can do about an error.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ErrorKind {
+    /// The URL or an option is wrong.
+    Config,
+    /// The source did not answer, or went away. Trying again may help.
+    Unreachable,
+    /// The source refused the credentials, or what they tried to read.
+    Refused,
+    /// The entity is no longer as it was harvested.
+    SchemaChanged,
+    /// A value cannot be delivered exactly.
+    Value,
+    /// The source reported some other failure.
+    Failed,
+}
+
+/// A connector's error. The message quotes no data and no secret. Words that may quote data, such as the
+/// source's own, are kept apart so that the gateway can withhold them from a restricted caller.
+#[derive(Clone, Debug)]
+pub struct Error {
+    kind: ErrorKind,
+    message: String,
+    column: Option<String>,
+    quote: Option<String>,
+}
+
+impl Error {
+    pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Self { kind, message: message.into(), column: None, quote: None }
+    }
+
+    pub fn config(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Config, message)
+    }
+
+    pub fn unreachable(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Unreachable, message)
+    }
+
+    pub fn failed(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Failed, message)
+    }
+
+    /// A value of `column` cannot be delivered. `problem` completes "column x holds …".
+    pub fn value(column: &str, problem: impl fmt::Display) -> Self {
+        let message = format!(
+            "column \"{column}\" holds {problem}; to read such values, name the column in the source's text_columns option"
+        );
+        Self::new(ErrorKind::Value, message).about(column)
+    }
+
+    /// `column` is not as it was harvested. `change` completes "column x …".
+    pub fn column_changed(column: &str, change: impl fmt::Display) -> Self {
+        let message =
+            format!("column \"{column}\" {change} since the last harvest; harvest the source again");
+        Self::new(ErrorKind::SchemaChanged, message).about(column)
+    }
+
+    /// Records that the message names this column.
+    #[must_use]
+    pub fn about(mut self, column: &str) -> Self {
+        self.column = Some(column.into());
+        self
+    }
+
+    /// Adds words that may quote data, or say where in it the error lies, before any that it has.
+    #[must_use]
+    pub fn quoting(mut self, quote: impl fmt::Display) -> Self {
+        self.quote = Some(self.quote.map_or_else(|| quote.to_string(), |inner| format!("{quote}: {inner}")));
+        self
+    }
+
+    /// The error as it may be shown to a caller who sees only part of the table.
+    #[must_use]
+    pub fn redacted(self, may_name: impl Fn(&str) -> bool) -> Self {
+        match &self.column {
+            Some(column) if !may_name(column) => {
+                Self::new(self.kind, "the table could not be read; an administrator's query will show why")
+            }
+            _ => Self { quote: None, ..self },
+        }
+    }
+
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)?;
+        self.quote.as_ref().map_or(Ok(()), |quote| write!(f, " ({quote})"))
+    }
+}
+
+impl std::error::Error for Error {}

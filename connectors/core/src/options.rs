@@ -1,0 +1,109 @@
+//! The options that a source takes, and their checks.
+
+use std::time::Duration;
+
+use crate::{Error, Result};
+
+#[derive(Clone, Copy, Debug)]
+pub struct OptionSpec {
+    pub key: &'static str,
+    pub kind: OptionKind,
+    pub help: &'static str,
+    /// Other programs' names for the option, as they come in pasted URLs.
+    pub aliases: &'static [&'static str],
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum OptionKind {
+    Text,
+    /// Stored encrypted, and never shown.
+    Secret,
+    Flag,
+    /// A whole number within these bounds.
+    Count(u32, u32),
+    /// Such as `90s` or `6h`, and at least a second.
+    Duration,
+    /// Text items with commas between them.
+    List,
+    Choice(&'static [&'static str]),
+}
+
+/// The options that every source takes.
+pub const COMMON_OPTIONS: &[OptionSpec] = &[
+    OptionSpec::new(
+        "include",
+        OptionKind::List,
+        "Harvest only these: `table` or `schema.table`, with * and ?",
+    ),
+    OptionSpec::new("exclude", OptionKind::List, "Leave these out of the harvest; patterns as for include"),
+    OptionSpec::new(
+        "text_columns",
+        OptionKind::List,
+        "Read these as the source's own text: `table.column` or `schema.table.column`, with * and ?",
+    ),
+    OptionSpec::new(
+        "max_connections",
+        OptionKind::Count(1, 1024),
+        "The most connections or reads at once (8)",
+    ),
+    OptionSpec::new(
+        "connection_group",
+        OptionKind::Text,
+        "Sources of one group share their lowest max_connections",
+    ),
+    OptionSpec::new("harvest_every", OptionKind::Duration, "Harvest again at this interval, such as 6h"),
+    OptionSpec::new("pushdown", OptionKind::Flag, "Send filters and limits to the source (true)"),
+    OptionSpec::new("password_env", OptionKind::Text, "A variable of the gateway that holds the password"),
+    OptionSpec::new("password_file", OptionKind::Text, "A file on the gateway that holds the password"),
+];
+
+impl OptionSpec {
+    pub const fn new(key: &'static str, kind: OptionKind, help: &'static str) -> Self {
+        Self { key, kind, help, aliases: &[] }
+    }
+
+    #[must_use]
+    pub const fn or(mut self, aliases: &'static [&'static str]) -> Self {
+        self.aliases = aliases;
+        self
+    }
+
+    /// The value in its one stored spelling.
+    pub(crate) fn check(&self, value: &str) -> Result<String> {
+        let refuse =
+            |wanted: String| Error::config(format!("option {} must be {wanted}, not \"{value}\"", self.key));
+        match self.kind {
+            OptionKind::Text | OptionKind::Secret | OptionKind::List => Ok(value.into()),
+            OptionKind::Flag => match value.to_ascii_lowercase().as_str() {
+                "true" | "on" | "yes" | "1" => Ok("true".into()),
+                "false" | "off" | "no" | "0" => Ok("false".into()),
+                _ => Err(refuse("true or false".into())),
+            },
+            OptionKind::Count(least, most) => match value.parse::<u32>() {
+                Ok(count) if (least..=most).contains(&count) => Ok(count.to_string()),
+                _ => Err(refuse(format!("a whole number from {least} to {most}"))),
+            },
+            OptionKind::Duration => match humantime::parse_duration(value) {
+                Ok(duration) if duration >= Duration::from_secs(1) => Ok(value.into()),
+                _ => Err(refuse("a duration of a second or more, such as 30m or 6h".into())),
+            },
+            OptionKind::Choice(choices) => {
+                let spelled = value.to_ascii_lowercase().replace('_', "-");
+                let known = choices.contains(&spelled.as_str());
+                known.then_some(spelled).ok_or_else(|| refuse(format!("one of {}", choices.join(", "))))
+            }
+        }
+    }
+}
+
+pub(crate) fn find<'a>(specs: &'a [OptionSpec], key: &str) -> Result<&'a OptionSpec> {
+    specs.iter().find(|spec| spec.key == key || spec.aliases.contains(&key)).ok_or_else(|| {
+        let keys: Vec<_> = specs.iter().map(|spec| spec.key).collect();
+        let hint =
+            match keys.iter().find(|known| key.len() < 64 && strsim::damerau_levenshtein(known, key) <= 2) {
+                Some(near) => format!("did you mean {near}?"),
+                None => format!("this source takes {}", keys.join(", ")),
+            };
+        Error::config(format!("unknown option \"{key}\"; {hint}"))
+    })
+}

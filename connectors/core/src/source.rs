@@ -1,0 +1,143 @@
+use std::any::Any;
+
+use arrow::array::RecordBatch;
+use async_trait::async_trait;
+use bytes::Bytes;
+use futures::stream::BoxStream;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use vlake_metamodel::{Entity, Metadata};
+
+use crate::{Error, Fit, MarkedText, Request, Result};
+
+pub type BatchStream<'a> = BoxStream<'a, Result<RecordBatch>>;
+pub type ByteStream = BoxStream<'static, Result<Bytes>>;
+
+/// One registered source.
+///
+/// A working connector needs `connect`, `extract_schema` and `read`; the other defaults are slow but right.
+/// The gateway caps how many reads run at once, and checks again whatever is not accepted exactly. Three duties
+/// stay with the connector:
+///
+/// - Only read. Nothing that it sends may change the source.
+/// - Deliver each value exactly, or fail with [`Error::value`]. End a stream only when the source has said
+///   that it is complete.
+/// - When a future or a stream is dropped, stop its work at the source too. That is how a cancel arrives.
+#[async_trait]
+pub trait Source: Send + Sync {
+    /// Checks that the source answers and takes the credentials. Other methods must work without it, and
+    /// after the source has restarted.
+    async fn connect(&self) -> Result<()>;
+
+    /// Closes idle connections. Reads that are running finish.
+    async fn disconnect(&self) {}
+
+    async fn state(&self) -> State {
+        self.connect().await.map_or_else(State::Down, |()| State::Up)
+    }
+
+    /// The source's own description of itself. An entity that cannot be read is a warning, not an error.
+    async fn extract_schema(&self) -> Result<NativeSchema>;
+
+    /// Turns what `extract_schema` gave into the meta-model. The default is for connectors that gave
+    /// [`Metadata`] in the first place.
+    fn to_metadata(&self, schema: NativeSchema) -> Result<Metadata> {
+        schema.take()
+    }
+
+    /// How the source would do the topmost operator of `request`, having accepted those beneath it. Every
+    /// source must do a table and a projection exactly.
+    fn accept(&self, request: &Request) -> Fit {
+        match request {
+            Request::Table(_) | Request::Project { .. } => Fit::Exact,
+            Request::Filter { .. } | Request::Limit { .. } => Fit::No,
+        }
+    }
+
+    /// What the source will be sent, for plans and receipts.
+    fn describe(&self, request: &Request) -> Result<MarkedText> {
+        let mut text = MarkedText::default();
+        text.push(format!("read {}", request.select()?.entity.name));
+        Ok(text)
+    }
+
+    /// Divides a request into splits that together give each row once. Up to `lanes` are read at a time.
+    async fn splits(&self, _request: &Request, _lanes: usize) -> Result<Vec<Split>> {
+        Ok(vec![Split::default()])
+    }
+
+    /// Streams one split, in batches with the schema of [`crate::Select::schema`].
+    fn read<'a>(&'a self, request: &'a Request, split: Split) -> BatchStream<'a>;
+
+    /// The bytes of an entity that is a single file.
+    async fn read_bytes(&self, entity: &Entity) -> Result<ByteStream> {
+        Err(Error::failed(format!("{} is not a file", entity.name)))
+    }
+
+    /// The databases of the source's server that would each need a source of their own.
+    async fn databases(&self) -> Result<Vec<Database>> {
+        Err(Error::config(
+            "this kind of source has no separate databases: one source offers all that it can read",
+        ))
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum State {
+    Up,
+    Down(Error),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Database {
+    pub name: String,
+    /// Free of credentials.
+    pub url: String,
+}
+
+/// A source's description of itself, in a type that only its connector knows.
+pub struct NativeSchema(Box<dyn Any + Send>);
+
+impl NativeSchema {
+    pub fn new(schema: impl Any + Send) -> Self {
+        Self(Box::new(schema))
+    }
+
+    pub fn take<T: Any>(self) -> Result<T> {
+        self.0
+            .downcast()
+            .map(|schema| *schema)
+            .map_err(|_| Error::failed("the schema came from another connector"))
+    }
+}
+
+/// One part of a request: plain data without secrets, so that another process could read it.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Split {
+    part: serde_json::Value,
+    /// What the process that made the split has already opened for it, such as a connection in a snapshot.
+    #[serde(skip)]
+    held: Option<Box<dyn Any + Send>>,
+}
+
+impl Split {
+    pub fn new(part: &impl Serialize) -> Result<Self> {
+        let part = serde_json::to_value(part)
+            .map_err(|e| Error::failed(format!("a split cannot be written: {e}")))?;
+        Ok(Self { part, held: None })
+    }
+
+    #[must_use]
+    pub fn holding(mut self, held: impl Any + Send) -> Self {
+        self.held = Some(Box::new(held));
+        self
+    }
+
+    pub fn part<T: DeserializeOwned>(&self) -> Result<T> {
+        T::deserialize(&self.part).map_err(|e| Error::failed(format!("a split cannot be read: {e}")))
+    }
+
+    pub fn into_held<T: Any>(self) -> Option<T> {
+        self.held?.downcast().ok().map(|held| *held)
+    }
+}

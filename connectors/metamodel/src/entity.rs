@@ -1,0 +1,203 @@
+use std::fmt;
+
+use arrow_schema::{DataType, Field};
+use serde::{Deserialize, Serialize};
+
+/// All that one harvest found in a source.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Metadata {
+    /// The schema that `source.table` stands for, if the source has one.
+    pub default_schema: Option<String>,
+    pub entities: Vec<Entity>,
+    pub warnings: Vec<Warning>,
+}
+
+/// Something that a harvest could not read, and went on without.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Warning {
+    pub entity: EntityName,
+    pub message: String,
+}
+
+impl fmt::Display for Warning {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.entity, self.message)
+    }
+}
+
+/// An entity's name within its source, spelled as the source spells it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct EntityName {
+    pub schema: String,
+    pub name: String,
+}
+
+impl EntityName {
+    pub fn new(schema: impl Into<String>, name: impl Into<String>) -> Self {
+        Self { schema: schema.into(), name: name.into() }
+    }
+}
+
+impl fmt::Display for EntityName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}", self.schema, self.name)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum EntityKind {
+    Table,
+    PartitionedTable,
+    Partition,
+    View,
+    MaterializedView,
+    TabularFile,
+    /// A file that is catalogued and can be downloaded, but has no rows.
+    RawFile,
+}
+
+impl EntityKind {
+    pub const ALL: [Self; 7] = [
+        Self::Table,
+        Self::PartitionedTable,
+        Self::Partition,
+        Self::View,
+        Self::MaterializedView,
+        Self::TabularFile,
+        Self::RawFile,
+    ];
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Table => "table",
+            Self::PartitionedTable => "partitioned_table",
+            Self::Partition => "partition",
+            Self::View => "view",
+            Self::MaterializedView => "materialized_view",
+            Self::TabularFile => "tabular_file",
+            Self::RawFile => "raw_file",
+        }
+    }
+
+    pub fn has_rows(self) -> bool {
+        self != Self::RawFile
+    }
+}
+
+/// A table, a view, a file or a folder of like files.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Entity {
+    pub name: EntityName,
+    pub kind: EntityKind,
+    pub comment: Option<String>,
+    pub variables: Vec<Variable>,
+    pub primary_key: Vec<String>,
+    pub foreign_keys: Vec<ForeignKey>,
+    pub statistics: Statistics,
+    pub overlap: Overlap,
+    /// The source's own identifier for the entity, where it has one that outlives a rename.
+    pub native_id: Option<String>,
+    pub place: Option<Place>,
+}
+
+impl Entity {
+    pub fn new(name: EntityName, kind: EntityKind) -> Self {
+        Self {
+            name,
+            kind,
+            comment: None,
+            variables: Vec::new(),
+            primary_key: Vec::new(),
+            foreign_keys: Vec::new(),
+            statistics: Statistics::default(),
+            overlap: Overlap::With(Vec::new()),
+            native_id: None,
+            place: None,
+        }
+    }
+
+    pub fn variable(&self, name: &str) -> Option<&Variable> {
+        self.variables.iter().find(|variable| variable.name == name)
+    }
+
+    /// The entity that the variable points to if it is part of a foreign key, and its value type otherwise.
+    pub fn variable_type<'a>(&'a self, variable: &'a Variable) -> VariableType<'a> {
+        self.foreign_keys
+            .iter()
+            .find_map(|key| {
+                let (_, column) = key.pairs.iter().find(|(own, _)| *own == variable.name)?;
+                Some(VariableType::Entity { entity: &key.references, column })
+            })
+            .unwrap_or(VariableType::Value(&variable.data_type))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum VariableType<'a> {
+    Value(&'a DataType),
+    Entity { entity: &'a EntityName, column: &'a str },
+}
+
+/// A column.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Variable {
+    pub name: String,
+    pub data_type: DataType,
+    /// The type in the source's own words.
+    pub native_type: String,
+    pub nullable: bool,
+    pub comment: Option<String>,
+    /// The connector's note to itself on how to read and compare the column. It is stored with the catalog.
+    pub reading: String,
+}
+
+impl Variable {
+    /// A nullable column with no comment.
+    pub fn new(name: impl Into<String>, data_type: DataType, native_type: impl Into<String>) -> Self {
+        Self {
+            name: name.into(),
+            data_type,
+            native_type: native_type.into(),
+            nullable: true,
+            comment: None,
+            reading: String::new(),
+        }
+    }
+
+    /// Always nullable: a source may drop a constraint between harvests, and no plan may rest on it.
+    pub fn field(&self) -> Field {
+        Field::new(&self.name, self.data_type.clone(), true)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ForeignKey {
+    pub references: EntityName,
+    /// Each column of the key with the column that it refers to, in the order that the key declares.
+    pub pairs: Vec<(String, String)>,
+}
+
+/// The source's own estimates.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Statistics {
+    pub rows: Option<u64>,
+    pub bytes: Option<u64>,
+}
+
+/// The other entities of the source whose data can be seen through this one: a view's base tables at any
+/// depth, a table's partitions, a partition's parents. Their restrictions must not be escaped by this way.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Overlap {
+    With(Vec<EntityName>),
+    /// The source does not say, so it may be any of them.
+    Untraced,
+}
+
+/// Where a file or a folder lies, relative to its source's URL.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Place {
+    /// A folder's path is empty or ends with `/`.
+    pub path: String,
+    pub media_type: String,
+}
