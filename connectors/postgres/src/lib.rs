@@ -1,0 +1,103 @@
+//! PostgreSQL 12 and later as a source: harvested from `pg_catalog`, and read by parallel binary COPY.
+
+mod connect;
+mod decode;
+mod discover;
+mod error;
+mod overlap;
+mod pushdown;
+mod scan;
+mod types;
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use vlake_connector::{
+    BatchStream, Connector, Database, Fit, MarkedText, NativeSchema, OptionSpec, Request, Result, Source,
+    SourceConfig, Split,
+};
+use vlake_metamodel::Metadata;
+use vlake_sql::{Pool, SERVER_OPTIONS, Server};
+
+use crate::connect::Login;
+use crate::pushdown::Postgres;
+
+pub struct PostgresConnector;
+
+impl Connector for PostgresConnector {
+    fn schemes(&self) -> &'static [&'static str] {
+        &["postgres", "postgresql"]
+    }
+
+    fn options(&self, _scheme: &str) -> Vec<OptionSpec> {
+        SERVER_OPTIONS.to_vec()
+    }
+
+    fn open(&self, config: &SourceConfig) -> Result<Arc<dyn Source>> {
+        let pool = Pool::new(Login(Server::new(config, 5432)?), config);
+        Ok(Arc::new(PostgresSource { pool, config: config.clone() }))
+    }
+}
+
+struct PostgresSource {
+    pool: Arc<Pool<Login>>,
+    config: SourceConfig,
+}
+
+impl PostgresSource {
+    async fn results(&self, sql: &str) -> Result<Vec<connect::Rows>> {
+        let connection = self.pool.get().await?;
+        let results = connection.results(sql).await?;
+        connection.release().await;
+        Ok(results)
+    }
+}
+
+#[async_trait]
+impl Source for PostgresSource {
+    async fn connect(&self) -> Result<()> {
+        self.pool.get().await?.release().await;
+        Ok(())
+    }
+
+    async fn disconnect(&self) {
+        self.pool.close().await;
+    }
+
+    async fn extract_schema(&self) -> Result<NativeSchema> {
+        Ok(NativeSchema::new(discover::Catalog::new(self.results(&discover::statements()).await?)?))
+    }
+
+    fn to_metadata(&self, schema: NativeSchema) -> Result<Metadata> {
+        Ok(schema.take::<discover::Catalog>()?.to_metadata(&self.config.selection()))
+    }
+
+    fn accept(&self, request: &Request) -> Fit {
+        vlake_sql::accept(&Postgres, request)
+    }
+
+    fn describe(&self, request: &Request) -> Result<MarkedText> {
+        vlake_sql::write_select(&Postgres, &request.select()?, None)
+    }
+
+    async fn splits(&self, request: &Request, lanes: usize) -> Result<Vec<Split>> {
+        scan::splits(&self.pool, &request.select()?, lanes).await
+    }
+
+    fn read<'a>(&'a self, request: &'a Request, split: Split) -> BatchStream<'a> {
+        scan::read(&self.pool, request, split)
+    }
+
+    async fn databases(&self) -> Result<Vec<Database>> {
+        let sql = "SELECT datname FROM pg_catalog.pg_database \
+                   WHERE datallowconn AND NOT datistemplate AND has_database_privilege(oid, 'CONNECT') ORDER BY 1";
+        let database = |row: &connect::Row| {
+            let mut url = self.config.url.clone();
+            if let Ok(mut path) = url.path_segments_mut() {
+                path.clear().push(row.text(0));
+            }
+            Database { name: row.text(0).into(), url: url.into() }
+        };
+        Ok(self.results(sql).await?.iter().flatten().map(database).collect())
+    }
+}

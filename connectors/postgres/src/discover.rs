@@ -1,0 +1,176 @@
+//! The harvest: one round trip to `pg_catalog`, however many tables there are.
+
+use std::collections::{HashMap, HashSet};
+
+use arrow::datatypes::DataType;
+use vlake_connector::{Error, Result, Selection};
+use vlake_metamodel::{Entity, EntityKind, EntityName, ForeignKey, Metadata, Statistics, Variable, Warning};
+
+use crate::connect::{Row, Rows};
+use crate::overlap::{self, Relatives};
+use crate::types::{Derived, Form, Reading, Types};
+
+/// A column's type, for `pg_attribute a` and `pg_collation l`. A collation is part of it if equality hangs on it.
+pub const NATIVE_TYPE: &str = "pg_catalog.format_type(a.atttypid, a.atttypmod) \
+     || CASE WHEN NOT l.collisdeterministic THEN ' COLLATE ' || quote_ident(l.collname) ELSE '' END";
+
+const RELATIONS: &str = "pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace \
+     AND c.relkind IN ('r', 'p', 'v', 'm', 'f') AND n.nspname !~ '^pg_' AND n.nspname <> 'information_schema'";
+
+pub fn statements() -> String {
+    let comment =
+        "pg_catalog.pg_description d ON d.classoid = 'pg_catalog.pg_class'::regclass AND d.objoid = c.oid";
+    format!(
+        "BEGIN READ ONLY, ISOLATION LEVEL REPEATABLE READ;
+         SET LOCAL jit = off;
+         SELECT current_setting('server_encoding') <> 'UTF8', scale(0::money::numeric),
+           (SELECT oid FROM pg_catalog.pg_database WHERE datname = current_database());
+         SELECT c.oid, n.nspname, c.relname, c.relkind, c.relispartition, d.description, c.reltuples::int8,
+           c.relpages::int8 * current_setting('block_size')::int8, has_schema_privilege(n.oid, 'USAGE')
+         FROM {RELATIONS} LEFT JOIN {comment} AND d.objsubid = 0 ORDER BY 2, 3;
+         SELECT c.oid, a.attnum, a.attname, a.atttypid, a.atttypmod, {NATIVE_TYPE}, a.attnotnull, d.description,
+           NOT l.collisdeterministic
+         FROM {RELATIONS} JOIN pg_catalog.pg_attribute a ON a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped
+           LEFT JOIN pg_catalog.pg_collation l ON l.oid = a.attcollation LEFT JOIN {comment} AND d.objsubid = a.attnum
+         WHERE has_column_privilege(c.oid, a.attnum, 'SELECT') ORDER BY 1, 2;
+         SELECT oid, true, typbasetype, typtypmod FROM pg_catalog.pg_type WHERE typtype = 'd'
+         UNION ALL SELECT typarray, false, oid, 0 FROM pg_catalog.pg_type WHERE typarray <> 0;
+         SELECT k.conrelid, k.contype, k.conkey, k.confrelid, k.confkey FROM pg_catalog.pg_constraint k
+           LEFT JOIN pg_catalog.pg_constraint parent ON parent.oid = k.conparentid
+         WHERE k.contype IN ('p', 'f') AND parent.conrelid IS DISTINCT FROM k.conrelid ORDER BY k.conrelid, k.conname;
+         {};
+         COMMIT",
+        overlap::STATEMENTS
+    )
+}
+
+/// The rows that [`statements`] gave.
+pub struct Catalog {
+    recoded: bool,
+    database: i64,
+    relations: Rows,
+    /// The columns that the account may read, by relation.
+    columns: HashMap<i64, Rows>,
+    keys: HashMap<i64, Rows>,
+    types: Types,
+    relatives: Relatives,
+}
+
+impl Catalog {
+    pub fn new(results: Vec<Rows>) -> Result<Self> {
+        let short = || Error::failed("PostgreSQL did not answer all of the harvest's statements");
+        let [settings, relations, columns, types, keys, inherits, reads] =
+            results.try_into().map_err(|_| short())?;
+        let settings = settings.first().ok_or_else(short)?;
+        let derived = types.iter().map(|row| {
+            let (from, modifier) = (row.number(2) as u32, row.number(3) as i32);
+            let derived = if row.flag(1) {
+                Derived::Domain { base: from, modifier }
+            } else {
+                Derived::Array { item: from }
+            };
+            (row.number(0) as u32, derived)
+        });
+        Ok(Self {
+            recoded: settings.flag(0),
+            database: settings.number(2),
+            relations,
+            columns: by_relation(columns),
+            keys: by_relation(keys),
+            types: Types { derived: derived.collect(), money_scale: settings.number(1) as u32 },
+            relatives: Relatives::new(&inherits, &reads),
+        })
+    }
+
+    pub fn to_metadata(&self, selection: &Selection) -> Metadata {
+        let names: HashMap<_, _> = self
+            .relations
+            .iter()
+            .map(|row| (row.number(0), EntityName::new(row.text(1), row.text(2))))
+            .collect();
+        let wanted = self.relations.iter().filter(|row| selection.wants(&names[&row.number(0)]));
+        let (readable, closed): (Vec<_>, Vec<_>) =
+            wanted.partition(|row| row.flag(8) && self.columns.contains_key(&row.number(0)));
+        let harvested: HashSet<_> = readable.iter().map(|row| row.number(0)).collect();
+
+        let entity = |row: &Row| {
+            let oid = row.number(0);
+            let mut entity = Entity::new(names[&oid].clone(), kind(row));
+            entity.comment = row.optional(5).map(Into::into);
+            entity.native_id = Some(format!("{}/{oid}", self.database));
+            entity.overlap = self.relatives.overlap(oid, &names);
+            if entity.kind != EntityKind::View {
+                // A table that was never analyzed has -1 rows.
+                let rows = u64::try_from(row.number(6)).ok();
+                entity.statistics = Statistics { rows, bytes: rows.and(u64::try_from(row.number(7)).ok()) };
+            }
+            entity.variables = self.columns[&oid]
+                .iter()
+                .map(|column| self.variable(&entity.name, column, selection))
+                .collect();
+            for key in self.keys.get(&oid).into_iter().flatten() {
+                let Some(own) = self.key_columns(oid, key.text(2)) else { continue };
+                let target = key.number(3);
+                if key.text(1) == "p" {
+                    entity.primary_key = own;
+                } else if let Some(theirs) =
+                    self.key_columns(target, key.text(4)).filter(|_| harvested.contains(&target))
+                {
+                    let pairs = own.into_iter().zip(theirs).collect();
+                    entity.foreign_keys.push(ForeignKey { references: names[&target].clone(), pairs });
+                }
+            }
+            entity
+        };
+        let warning = |row: &Row| Warning {
+            entity: names[&row.number(0)].clone(),
+            message: "left out, since the source's account may read none of its columns".into(),
+        };
+        Metadata {
+            default_schema: Some("public".into()),
+            entities: readable.into_iter().map(entity).collect(),
+            warnings: closed.into_iter().map(warning).collect(),
+        }
+    }
+
+    fn variable(&self, entity: &EntityName, column: &Row, selection: &Selection) -> Variable {
+        let (mut data_type, mut form) = self.types.map(column.number(3) as u32, column.number(4) as i32);
+        if data_type != DataType::Utf8 && selection.reads_as_text(entity, column.text(2)) {
+            (data_type, form) = (DataType::Utf8, Form::AsText);
+        }
+        let text = data_type == DataType::Utf8;
+        Variable {
+            nullable: !column.flag(6),
+            comment: column.optional(7).map(Into::into),
+            reading: Reading { form, loose: text && column.flag(8), recoded: text && self.recoded }.note(),
+            ..Variable::new(column.text(2), data_type, column.text(5))
+        }
+    }
+
+    /// The names for column numbers like `{2,1}`, if all of them may be read.
+    fn key_columns(&self, relation: i64, numbers: &str) -> Option<Vec<String>> {
+        let columns = self.columns.get(&relation)?;
+        let name = |number| {
+            columns.iter().find(|column| column.text(1) == number).map(|column| column.text(2).into())
+        };
+        numbers.trim_matches(['{', '}']).split(',').map(name).collect()
+    }
+}
+
+fn kind(relation: &Row) -> EntityKind {
+    match relation.text(3) {
+        "v" => EntityKind::View,
+        "m" => EntityKind::MaterializedView,
+        "p" => EntityKind::PartitionedTable,
+        _ if relation.flag(4) => EntityKind::Partition,
+        _ => EntityKind::Table,
+    }
+}
+
+fn by_relation(rows: Rows) -> HashMap<i64, Rows> {
+    let mut groups: HashMap<i64, Rows> = HashMap::new();
+    for row in rows {
+        groups.entry(row.number(0)).or_default().push(row);
+    }
+    groups
+}
