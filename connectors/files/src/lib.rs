@@ -1,0 +1,122 @@
+//! CSV, JSON lines and Parquet on local disk, S3, Google Cloud Storage and Azure, as a source.
+//!
+//! A table's files are listed at each query, and their columns are matched by name.
+
+mod config;
+mod csv;
+mod dialect;
+mod discover;
+mod format;
+mod guess;
+mod jsonl;
+mod layout;
+mod parquet;
+mod prune;
+mod scan;
+mod store;
+mod text;
+
+use std::sync::{Arc, Mutex};
+
+use async_trait::async_trait;
+use vlake_connector::{
+    BatchStream, ByteStream, Connector, Error, ExposeSecret, Fit, LocalFiles, MarkedText, NativeSchema,
+    OptionSpec, Request, Result, SecretString, Source, SourceConfig, Split,
+};
+use vlake_metamodel::Entity;
+
+use crate::store::Store;
+use crate::text::TextOptions;
+
+pub struct FilesConnector(pub LocalFiles);
+
+impl Connector for FilesConnector {
+    fn schemes(&self) -> &'static [&'static str] {
+        &["file", "s3", "gs", "az"]
+    }
+
+    fn options(&self, scheme: &str) -> Vec<OptionSpec> {
+        config::options(scheme)
+    }
+
+    fn open(&self, config: &SourceConfig) -> Result<Arc<dyn Source>> {
+        let text = Arc::new(TextOptions::new(config)?);
+        Ok(Arc::new(FileSource {
+            files: self.0.clone(),
+            config: config.clone(),
+            text,
+            opened: Mutex::default(),
+        }))
+    }
+}
+
+struct FileSource {
+    files: LocalFiles,
+    config: SourceConfig,
+    text: Arc<TextOptions>,
+    /// The client, with the password that it was made with.
+    opened: Mutex<Option<(Option<SecretString>, Arc<Store>)>>,
+}
+
+impl FileSource {
+    async fn store(&self) -> Result<Arc<Store>> {
+        let password = self.config.password()?;
+        let opened = self.opened.lock().ok().and_then(|opened| opened.clone());
+        let same = |then: &Option<SecretString>| {
+            then.as_ref().map(ExposeSecret::expose_secret)
+                == password.as_ref().map(ExposeSecret::expose_secret)
+        };
+        if let Some((_, store)) = opened.filter(|(then, _)| same(then)) {
+            return Ok(store);
+        }
+        let store = Arc::new(Store::open(&self.config, password.as_ref(), &self.files).await?);
+        if let Ok(mut opened) = self.opened.lock() {
+            *opened = Some((password, store.clone()));
+        }
+        Ok(store)
+    }
+}
+
+#[async_trait]
+impl Source for FileSource {
+    async fn connect(&self) -> Result<()> {
+        self.store().await?.probe().await
+    }
+
+    async fn extract_schema(&self) -> Result<NativeSchema> {
+        discover::harvest(&*self.store().await?, &self.text, &self.config.selection())
+            .await
+            .map(NativeSchema::new)
+    }
+
+    /// A filter skips the partitions and row groups that cannot match it.
+    fn accept(&self, request: &Request) -> Fit {
+        match (request, request.select()) {
+            (Request::Table(_) | Request::Project { .. }, _) => Fit::Exact,
+            (Request::Filter { condition, .. }, Ok(select))
+                if prune::may_help(select.entity, &condition.predicate) =>
+            {
+                Fit::Superset
+            }
+            _ => Fit::No,
+        }
+    }
+
+    fn describe(&self, request: &Request) -> Result<MarkedText> {
+        scan::describe(&request.select()?)
+    }
+
+    async fn splits(&self, request: &Request, _lanes: usize) -> Result<Vec<Split>> {
+        scan::splits(&*self.store().await?, &request.select()?).await
+    }
+
+    fn read<'a>(&'a self, request: &'a Request, split: Split) -> BatchStream<'a> {
+        scan::read(self, request, split)
+    }
+
+    async fn read_bytes(&self, entity: &Entity) -> Result<ByteStream> {
+        let place = entity.place.as_ref().filter(|place| !layout::is_folder(&place.path));
+        let place = place.ok_or_else(|| Error::failed(format!("{} is a folder, not a file", entity.name)))?;
+        self.store().await?.bytes(&place.path).await
+    }
+}

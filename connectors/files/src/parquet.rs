@@ -1,0 +1,203 @@
+//! Describing and reading a Parquet file.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, RecordBatchOptions, new_null_array};
+use arrow::compute::{CastOptions, cast_with_options};
+use arrow::datatypes::{DataType, Float32Type, Float64Type, Schema, SchemaRef};
+use bytes::Bytes;
+use futures::future::BoxFuture;
+use futures::{FutureExt, StreamExt};
+use parquet::arrow::arrow_reader::statistics::StatisticsConverter;
+use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions};
+use parquet::arrow::async_reader::AsyncFileReader;
+use parquet::arrow::{ParquetRecordBatchStreamBuilder, ProjectionMask};
+use parquet::basic::Type as Physical;
+use parquet::errors::{ParquetError, Result as ParquetResult};
+use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader, RowGroupMetaData};
+use vlake_connector::batch::BATCH_ROWS;
+use vlake_connector::{BatchStream, Error, Result, Select};
+use vlake_metamodel::{timestamp_type, type_name};
+
+use crate::guess::{self, Guess, Sample};
+use crate::prune;
+use crate::store::{File, Store};
+
+pub struct Parquet {
+    reader: Reader,
+    metadata: ArrowReaderMetadata,
+}
+
+impl Parquet {
+    pub async fn open(store: &Store, file: &File) -> Result<Self> {
+        let mut reader = Reader { store: store.clone(), file: file.clone() };
+        let footer = reader.get_metadata(None).await.map_err(failure)?;
+        let metadata =
+            ArrowReaderMetadata::try_new(footer.clone(), ArrowReaderOptions::new()).map_err(failure)?;
+        // Spark's and Hive's 96-bit timestamps would wrap around in nanoseconds, as 9999-12-31 does.
+        let columns = metadata.parquet_schema().root_schema().get_fields();
+        let is_wide =
+            |at: usize| columns[at].is_primitive() && columns[at].get_physical_type() == Physical::INT96;
+        if !(0..columns.len()).any(is_wide) {
+            return Ok(Self { reader, metadata });
+        }
+        let fields = metadata.schema().fields().iter().enumerate().map(|(at, field)| match is_wide(at) {
+            true => Arc::new(field.as_ref().clone().with_data_type(timestamp_type())),
+            false => field.clone(),
+        });
+        let options =
+            ArrowReaderOptions::new().with_schema(Arc::new(Schema::new(fields.collect::<Vec<_>>())));
+        Ok(Self { reader, metadata: ArrowReaderMetadata::try_new(footer, options).map_err(failure)? })
+    }
+
+    pub fn sample(&self) -> Sample {
+        let fields = self.metadata.schema().fields().iter();
+        Sample {
+            columns: fields
+                .map(|field| (field.name().clone(), Guess::Declared(plain(field.data_type()))))
+                .collect(),
+            rows: self.metadata.metadata().file_metadata().num_rows().try_into().ok(),
+        }
+    }
+
+    /// The columns of `schema`, from the row groups that begin within `bytes` and may match the select.
+    pub fn read(
+        self,
+        select: &Select<'_>,
+        schema: SchemaRef,
+        bytes: &Range<u64>,
+    ) -> Result<BatchStream<'static>> {
+        let own = self.metadata.schema();
+        let mut roots = Vec::new();
+        for (wanted, (at, found)) in
+            schema.fields().iter().filter_map(|wanted| Some((wanted, own.column_with_name(wanted.name())?)))
+        {
+            if *wanted.data_type() != DataType::Utf8
+                && !guess::widens(&plain(found.data_type()), wanted.data_type())
+            {
+                let change = format!(
+                    "has changed from {} to {}",
+                    type_name(wanted.data_type()),
+                    type_name(found.data_type())
+                );
+                return Err(Error::column_changed(wanted.name(), change));
+            }
+            roots.push(at);
+        }
+        let groups = self.metadata.metadata().row_groups().iter().enumerate().filter(|(_, group)| {
+            let start = group.columns().first().map_or(0, |column| column.byte_range().0);
+            bytes.contains(&start) && prune::may_match(select, &|column| self.bounds(column, group))
+        });
+        let groups = groups.map(|(at, _)| at).collect();
+        let columns = ProjectionMask::roots(self.metadata.parquet_schema(), roots);
+        let builder = ParquetRecordBatchStreamBuilder::new_with_metadata(self.reader, self.metadata);
+        let batches = builder
+            .with_projection(columns)
+            .with_row_groups(groups)
+            .with_batch_size(BATCH_ROWS)
+            .build()
+            .map_err(failure)?;
+        Ok(batches.map(move |batch| conform(&batch.map_err(failure)?, &schema)).boxed())
+    }
+
+    /// A column's least and greatest value in a row group. Old writers ordered bytes and unsigned numbers wrongly.
+    fn bounds(&self, column: &str, group: &RowGroupMetaData) -> Option<(ArrayRef, ArrayRef)> {
+        let statistics =
+            StatisticsConverter::try_new(column, self.metadata.schema(), self.metadata.parquet_schema())
+                .ok()?;
+        if group.column(statistics.parquet_column_index()?).statistics()?.is_min_max_deprecated() {
+            return None;
+        }
+        let known = |bound: ParquetResult<ArrayRef>| bound.ok().filter(|bound| bound.is_valid(0));
+        known(statistics.row_group_mins([group])).zip(known(statistics.row_group_maxes([group])))
+    }
+}
+
+/// One type for those that differ only in layout.
+fn plain(data_type: &DataType) -> DataType {
+    use DataType as T;
+    match data_type {
+        T::LargeUtf8 | T::Utf8View => T::Utf8,
+        T::LargeBinary | T::BinaryView | T::FixedSizeBinary(_) => T::Binary,
+        T::Float16 => T::Float32,
+        T::Decimal32(precision, scale) | T::Decimal64(precision, scale) => T::Decimal128(*precision, *scale),
+        T::Timestamp(unit, Some(_)) => T::Timestamp(*unit, Some("UTC".into())),
+        T::Dictionary(_, values) => plain(values),
+        T::List(item) | T::LargeList(item) | T::FixedSizeList(item, _) => {
+            T::new_list(plain(item.data_type()), true)
+        }
+        other => other.clone(),
+    }
+}
+
+/// The batch's columns by name and in the table's types, with NULL for those that it lacks.
+fn conform(batch: &RecordBatch, schema: &SchemaRef) -> Result<RecordBatch> {
+    let exact = CastOptions { safe: false, ..CastOptions::default() };
+    let columns = schema.fields().iter().map(|field| {
+        let Some(column) = batch.column_by_name(field.name()) else {
+            return Ok(new_null_array(field.data_type(), batch.num_rows()));
+        };
+        let misfit = |cause| Error::value(field.name(), "a value that does not fit its type").quoting(cause);
+        cast_with_options(column, field.data_type(), &exact).map(one_nan).map_err(misfit)
+    });
+    let rows = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
+    RecordBatch::try_new_with_options(schema.clone(), columns.collect::<Result<_>>()?, &rows)
+        .map_err(|e| failure(e.into()))
+}
+
+/// A NaN with its sign set would sort first, and be unequal to other NaNs.
+fn one_nan(column: ArrayRef) -> ArrayRef {
+    if let Some(floats) = column.as_primitive_opt::<Float64Type>() {
+        return Arc::new(
+            floats.unary::<_, Float64Type>(|float| if float.is_nan() { f64::NAN } else { float }),
+        );
+    }
+    if let Some(floats) = column.as_primitive_opt::<Float32Type>() {
+        return Arc::new(
+            floats.unary::<_, Float32Type>(|float| if float.is_nan() { f32::NAN } else { float }),
+        );
+    }
+    column
+}
+
+fn failure(error: ParquetError) -> Error {
+    if let ParquetError::External(cause) = &error
+        && let Some(own) = cause.downcast_ref::<Error>()
+    {
+        return own.clone();
+    }
+    Error::failed("the file is not Parquet, or is damaged or cut short").quoting(error)
+}
+
+struct Reader {
+    store: Store,
+    file: File,
+}
+
+impl Reader {
+    async fn range(&self, range: Range<u64>) -> ParquetResult<Bytes> {
+        self.store.range(&self.file, range).await.map_err(|error| ParquetError::External(Box::new(error)))
+    }
+}
+
+impl AsyncFileReader for Reader {
+    fn get_bytes(&mut self, range: Range<u64>) -> BoxFuture<'_, ParquetResult<Bytes>> {
+        self.range(range).boxed()
+    }
+
+    fn get_byte_ranges(&mut self, ranges: Vec<Range<u64>>) -> BoxFuture<'_, ParquetResult<Vec<Bytes>>> {
+        let reader = &*self;
+        async move { object_store::coalesce_ranges(&ranges, |range| reader.range(range), 256 << 10).await }
+            .boxed()
+    }
+
+    fn get_metadata<'a>(
+        &'a mut self,
+        _options: Option<&'a ArrowReaderOptions>,
+    ) -> BoxFuture<'a, ParquetResult<Arc<ParquetMetaData>>> {
+        let (footer, size) =
+            (ParquetMetaDataReader::new().with_prefetch_hint(Some(64 << 10)), self.file.size);
+        async move { footer.load_and_finish(self, size).await.map(Arc::new) }.boxed()
+    }
+}

@@ -1,0 +1,252 @@
+//! The files under a source's URL. Paths here are relative to it.
+
+use std::collections::HashSet;
+use std::ops::Range;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use futures::{StreamExt, TryStreamExt};
+use object_store::local::LocalFileSystem;
+use object_store::path::Path;
+use object_store::{GetOptions, ObjectMeta, ObjectStore, ObjectStoreExt};
+use serde::{Deserialize, Serialize};
+use vlake_connector::{
+    ByteStream, Error, ErrorKind, ExposeSecret, LocalFiles, Result, SecretString, SourceConfig,
+};
+
+use crate::{config, layout};
+
+/// How long a server may be silent while an answer is awaited.
+const SILENCE: Duration = Duration::from_secs(60);
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct File {
+    pub path: String,
+    pub size: u64,
+    pub e_tag: Option<String>,
+}
+
+#[derive(Default)]
+pub struct Listing {
+    /// In the order of their paths.
+    pub files: Vec<File>,
+    /// The files and folders that could not be listed.
+    pub faults: Vec<(String, Error)>,
+}
+
+#[derive(Clone)]
+pub struct Store {
+    client: Arc<dyn ObjectStore>,
+    /// Empty, or ending with `/`.
+    base: String,
+    /// The one file that the URL names, if it names no folder.
+    only: Option<String>,
+    /// On the gateway's own disk, where links may lead out of the allowed folders.
+    local: Option<LocalFiles>,
+    /// The name of the source's own folder.
+    pub name: String,
+}
+
+impl Store {
+    pub async fn open(
+        config: &SourceConfig,
+        password: Option<&SecretString>,
+        files: &LocalFiles,
+    ) -> Result<Self> {
+        let (client, path, local, is_file): (Arc<dyn ObjectStore>, _, _, _) = if config.url.scheme() == "file"
+        {
+            let real = files.of_source(config)?;
+            (
+                Arc::new(LocalFileSystem::new()),
+                real.to_string_lossy().into_owned(),
+                Some(files.clone()),
+                real.is_file(),
+            )
+        } else {
+            let client = config::cloud_client(config, password.map(ExposeSecret::expose_secret))?;
+            let path = config.path();
+            let named_like_file = !path.ends_with('/') && layout::file_name(&path).contains('.');
+            let is_file = named_like_file
+                && match patiently(client.head(&location(&path)?)).await {
+                    Ok(file) => file.size > 0,
+                    Err(error) if error.kind() == ErrorKind::Unreachable => return Err(error),
+                    Err(_) => false,
+                };
+            (client, path, None, is_file)
+        };
+        let path = path.trim_matches('/');
+        let only = is_file.then(|| layout::file_name(path).to_owned());
+        let folder = if is_file { layout::parent(path) } else { path };
+        let name = Some(layout::file_name(folder))
+            .filter(|name| !name.is_empty())
+            .or(config.url.host_str())
+            .unwrap_or("files");
+        let base = if folder.is_empty() { String::new() } else { format!("{folder}/") };
+        Ok(Self { client, base, only, local, name: name.into() })
+    }
+
+    pub async fn probe(&self) -> Result<()> {
+        if let Some(file) = &self.only {
+            return self.head(file).await.map(drop);
+        }
+        if self.local.is_some() {
+            return self.real_path("").map(drop);
+        }
+        let mut objects = self.client.list(Some(&self.locate("")?));
+        patiently(objects.try_next()).await.map(drop)
+    }
+
+    /// The files under a folder at any depth, but for hidden ones.
+    pub async fn list(&self, folder: &str) -> Result<Listing> {
+        let mut listing = Listing::default();
+        if let Some(file) = &self.only {
+            listing.files.push(self.head(file).await?);
+        } else if self.local.is_some() {
+            self.walk(folder, &mut listing).await?;
+        } else {
+            let mut objects = self.client.list(Some(&self.locate(folder)?));
+            while let Some(object) = patiently(objects.try_next()).await? {
+                // An empty object with no extension marks a folder.
+                let file = self
+                    .file(object)
+                    .filter(|file| file.size > 0 || layout::file_name(&file.path).contains('.'));
+                listing.files.extend(file);
+            }
+        }
+        listing.files.sort_by(|a, b| a.path.cmp(&b.path));
+        Ok(listing)
+    }
+
+    /// Folder by folder, so that one that is closed or leads outside stops no other.
+    async fn walk(&self, top: &str, listing: &mut Listing) -> Result<()> {
+        let (mut pending, mut seen) =
+            (std::collections::VecDeque::from([top.trim_end_matches('/').to_owned()]), HashSet::new());
+        while let Some(folder) = pending.pop_front() {
+            let entries = async {
+                match seen.insert(self.real_path(&folder)?) {
+                    true => patiently(self.client.list_with_delimiter(Some(&self.locate(&folder)?))).await,
+                    false => Err(Error::failed("it is a link to a folder that is listed already")),
+                }
+            };
+            let entries = match entries.await {
+                Ok(entries) => entries,
+                Err(fault)
+                    if seen.len() <= 1 && pending.is_empty() && folder == top.trim_end_matches('/') =>
+                {
+                    return Err(fault);
+                }
+                Err(fault) => {
+                    listing.faults.push((format!("{folder}/"), fault));
+                    continue;
+                }
+            };
+            pending.extend(entries.common_prefixes.iter().filter_map(|folder| self.relative(folder)));
+            for file in entries.objects.into_iter().filter_map(|object| self.file(object)) {
+                match self.locate(&file.path) {
+                    Ok(_) => listing.files.push(file),
+                    Err(fault) => listing.faults.push((file.path, fault)),
+                }
+            }
+        }
+        Ok(())
+    }
+
+    pub async fn head(&self, path: &str) -> Result<File> {
+        let object = patiently(self.client.head(&self.locate(path)?)).await?;
+        Ok(File { path: path.into(), size: object.size, e_tag: object.e_tag })
+    }
+
+    pub async fn bytes(&self, path: &str) -> Result<ByteStream> {
+        let chunks = patiently(self.client.get(&self.locate(path)?)).await?.into_stream();
+        let next = async |mut chunks: futures::stream::BoxStream<'static, object_store::Result<Bytes>>| {
+            Ok(patiently(chunks.try_next()).await?.map(|chunk| (chunk, chunks)))
+        };
+        Ok(futures::stream::try_unfold(chunks, next).boxed())
+    }
+
+    /// Fails if the file is no longer the one that was listed.
+    pub async fn range(&self, file: &File, range: Range<u64>) -> Result<Bytes> {
+        let options =
+            GetOptions { if_match: file.e_tag.clone(), range: Some(range.into()), ..GetOptions::default() };
+        let answer = patiently(self.client.get_opts(&self.locate(&file.path)?, options)).await?;
+        answer.bytes().await.map_err(failure)
+    }
+
+    fn real_path(&self, path: &str) -> Result<PathBuf> {
+        let path = PathBuf::from(format!("/{}{path}", self.base));
+        self.local.as_ref().map_or(Ok(path.clone()), |files| files.check(&path))
+    }
+
+    fn locate(&self, path: &str) -> Result<Path> {
+        let real = self
+            .real_path(path)
+            .map_err(|cause| Error::new(ErrorKind::Refused, "a path cannot be opened").quoting(cause))?;
+        if self.local.is_some() && !real.is_file() && !real.is_dir() {
+            return Err(Error::failed("a path is neither a file nor a folder"));
+        }
+        location(&format!("{}{path}", self.base))
+    }
+
+    fn relative(&self, location: &Path) -> Option<String> {
+        location.as_ref().strip_prefix(&self.base).filter(|path| !layout::is_hidden(path)).map(Into::into)
+    }
+
+    fn file(&self, object: ObjectMeta) -> Option<File> {
+        Some(File { path: self.relative(&object.location)?, size: object.size, e_tag: object.e_tag })
+    }
+}
+
+fn location(path: &str) -> Result<Path> {
+    Path::parse(path).map_err(|e| Error::config("a path is not valid").quoting(e))
+}
+
+async fn patiently<T>(request: impl Future<Output = object_store::Result<T>>) -> Result<T> {
+    let answer = tokio::time::timeout(SILENCE, request).await;
+    answer.map_err(|_| Error::unreachable("the store has not answered for a minute"))?.map_err(failure)
+}
+
+/// A path may hold a partition's value, so the store's own words go in the quote.
+fn failure(error: object_store::Error) -> Error {
+    use object_store::Error as E;
+    let mut words = error.to_string();
+    if let Some(root) =
+        std::iter::successors(std::error::Error::source(&error), |cause| cause.source()).last()
+        && !words.contains(&root.to_string())
+    {
+        words = format!("{words}: {root}");
+    }
+    let has = |marks: &[&str]| marks.iter().any(|mark| words.contains(mark));
+    let (kind, message) = match error {
+        _ if has(&["NoSuchBucket", "ContainerNotFound"]) => {
+            (ErrorKind::Config, "the bucket or container does not exist")
+        }
+        E::NotFound { .. } => (ErrorKind::SchemaChanged, "a file has gone; harvest the source again"),
+        E::Precondition { .. } => {
+            (ErrorKind::Unreachable, "a file was replaced while it was read; run the query again")
+        }
+        _ if matches!(error, E::PermissionDenied { .. } | E::Unauthenticated { .. })
+            || has(&["403 Forbidden", "401 Unauthorized"]) =>
+        {
+            (ErrorKind::Refused, "the store refused the request; check the keys and what they may read")
+        }
+        _ => (
+            ErrorKind::Unreachable,
+            "the store could not be read; check that it is up, and the endpoint and region",
+        ),
+    };
+    Error::new(kind, message).quoting(summary(&words))
+}
+
+/// Without the queries of URLs and the bodies of answers, where signatures and tokens may stand.
+fn summary(words: &str) -> String {
+    let (words, body) = words.split_once('<').unwrap_or((words, ""));
+    let code = body.split_once("<Code>").and_then(|(_, rest)| rest.split_once('<')).map(|(code, _)| code);
+    words
+        .split_whitespace()
+        .filter_map(|word| word.split('?').next())
+        .chain(code)
+        .collect::<Vec<_>>()
+        .join(" ")
+}
