@@ -1,0 +1,26 @@
+//! The DCPAC graph on Oxigraph: the record of stores, sources, datasets, harvests, users and policies.
+//!
+//! Every change is one [`Catalog::commit`]. Readers take a [`Snapshot`], which holds all but the datasets, and
+//! load those by key through a bounded cache.
+
+mod catalog;
+mod change;
+mod datasets;
+mod directory;
+mod error;
+mod export;
+mod harvest;
+mod names;
+mod rdf;
+mod records;
+mod snapshot;
+mod vault;
+
+pub use catalog::Catalog;
+pub use change::Change;
+pub use directory::{DataDir, write_private};
+pub use error::{Error, Result};
+pub use export::{Export, ExportFormat, QueryActivity};
+pub use harvest::HarvestReport;
+pub use records::{Curation, Dataset, Head, Source, Store, Token, User, now};
+pub use snapshot::{DEFAULT_STORE, Snapshot};

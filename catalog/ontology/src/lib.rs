@@ -1,0 +1,78 @@
+//! The DCPAC ontology, and the terms that the catalog uses: one module of constants for each vocabulary.
+//!
+//! A class is named with `_CLASS` where a property has the same name.
+
+/// The ontology, in Turtle.
+pub const DCPAC: &str = include_str!("../dcpac.ttl");
+
+macro_rules! vocabularies {
+    ($($module:ident $namespace:literal { $($constant:ident $name:literal,)* })*) => {
+        $(pub mod $module {
+            use oxrdf::NamedNodeRef;
+
+            pub const NAMESPACE: &str = $namespace;
+            $(pub const $constant: NamedNodeRef<'static> = NamedNodeRef::new_unchecked(concat!($namespace, $name));)*
+        })*
+
+        /// Each vocabulary's usual prefix, and its namespace.
+        pub const PREFIXES: &[(&str, &str)] = &[$((stringify!($module), $namespace),)*];
+
+        /// Every term above.
+        pub const TERMS: &[oxrdf::NamedNodeRef<'static>] = &[$($($module::$constant,)*)*];
+    };
+}
+
+vocabularies! {
+    csvw "http://www.w3.org/ns/csvw#" {
+        COLUMN_CLASS "Column", FOREIGN_KEY_CLASS "ForeignKey", SCHEMA "Schema",
+        TABLE_REFERENCE "TableReference", COLUMN "column", COLUMN_REFERENCE "columnReference",
+        FOREIGN_KEY "foreignKey", NAME "name", PRIMARY_KEY "primaryKey", REFERENCE "reference",
+        REQUIRED "required", RESOURCE "resource", TABLE_SCHEMA "tableSchema",
+    }
+    dcat "http://www.w3.org/ns/dcat#" {
+        CATALOG_CLASS "Catalog", DATA_SERVICE "DataService", DATASET_CLASS "Dataset",
+        DISTRIBUTION_CLASS "Distribution", ACCESS_SERVICE "accessService", BYTE_SIZE "byteSize",
+        CATALOG "catalog", DATASET "dataset", DISTRIBUTION "distribution", DOWNLOAD_URL "downloadURL",
+        ENDPOINT_URL "endpointURL", KEYWORD "keyword", MEDIA_TYPE "mediaType",
+        SERVES_DATASET "servesDataset", SERVICE "service", THEME "theme", THEME_TAXONOMY "themeTaxonomy",
+    }
+    dct "http://purl.org/dc/terms/" {
+        DESCRIPTION "description", IDENTIFIER "identifier", ISSUED "issued", MODIFIED "modified",
+        TITLE "title",
+    }
+    foaf "http://xmlns.com/foaf/0.1/" {
+        ACCOUNT_NAME "accountName", NAME "name",
+    }
+    odrl "http://www.w3.org/ns/odrl/2/" {
+        CONSTRAINT_CLASS "Constraint", PARTY_COLLECTION "PartyCollection", PERMISSION_CLASS "Permission",
+        POLICY "Policy", PROHIBITION_CLASS "Prohibition", ACTION "action", ASSIGNEE "assignee",
+        CONSTRAINT "constraint", DATE_TIME "dateTime", DELETE "delete", DISPLAY "display", GTEQ "gteq",
+        LEFT_OPERAND "leftOperand", LT "lt", MODIFY "modify", OPERATOR "operator", PART_OF "partOf",
+        PERMISSION "permission", PROFILE "profile", PROHIBITION "prohibition", READ "read",
+        RIGHT_OPERAND "rightOperand", TARGET "target", UID "uid",
+    }
+    prov "http://www.w3.org/ns/prov#" {
+        ACTIVITY "Activity", AGENT "Agent", ENDED_AT_TIME "endedAtTime",
+        INVALIDATED_AT_TIME "invalidatedAtTime", STARTED_AT_TIME "startedAtTime", USED "used",
+        WAS_ASSOCIATED_WITH "wasAssociatedWith", WAS_ATTRIBUTED_TO "wasAttributedTo",
+        WAS_DERIVED_FROM "wasDerivedFrom", WAS_GENERATED_BY "wasGeneratedBy",
+    }
+    rdfs "http://www.w3.org/2000/01/rdf-schema#" {
+        COMMENT "comment",
+    }
+    dcpac "urn:vlake:dcpac:" {
+        GENERATION_ACTIVITY "GenerationActivity", MASK "Mask", MODIFICATION_ACTIVITY "ModificationActivity",
+        QUERY_ACTIVITY "QueryActivity", RAW_FILE "RawFile", RELATIONAL_TABLE "RelationalTable",
+        ROW_FILTER "RowFilter", STORE "Store", TABULAR_FILE "TabularFile", TOMBSTONE "Tombstone",
+        VIEW "View", ACCOUNT "account", ARROW_TYPE "arrowType", ATTRIBUTES "attributes",
+        DATASET_COUNT "datasetCount", DEFAULT_SCHEMA "defaultSchema", DIGEST "digest", DISABLED "disabled",
+        ENTITY_NAME "entityName", EXCEPT "except", EXPRESSION "expression", GOVERN "govern",
+        HARVESTED_AT "harvestedAt", KEY_POSITION "keyPosition", KINDS "kinds", KNOWN_COLUMN "knownColumn",
+        LOOKUP_KEY "lookupKey", NATIVE_ID "nativeId", NATIVE_TYPE "nativeType", ON_COLUMN "onColumn",
+        ON_DATASET "onDataset", ON_SOURCE "onSource", ON_STORE "onStore", OPTIONS "options",
+        OVERLAPS "overlaps", PAIRS "pairs", PATH "path", POSITION "position", READING "reading",
+        REFERENCES "references", ROW_COUNT "rowCount", SCHEMA_NAME "schemaName", SECRETS "secrets",
+        SOURCE "source", STATEMENT "statement", TRUST_VIEW "trustView", UNTRACED "untraced",
+        WARNING "warning",
+    }
+}

@@ -1,0 +1,26 @@
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The change is malformed.
+    #[error("{0}")]
+    Invalid(String),
+    /// The change does not fit what the catalog holds.
+    #[error("{0}")]
+    Conflict(String),
+    /// The data directory cannot be used, read or written.
+    #[error("{0}")]
+    Storage(String),
+}
+
+impl From<oxigraph::store::StorageError> for Error {
+    fn from(cause: oxigraph::store::StorageError) -> Self {
+        Self::Storage(format!("the catalog's storage failed: {cause}"))
+    }
+}
+
+impl Error {
+    pub(crate) fn file(path: &std::path::Path, cause: impl std::fmt::Display) -> Self {
+        Self::Storage(format!("cannot use {}: {cause}", path.display()))
+    }
+}

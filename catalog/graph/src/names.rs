@@ -1,0 +1,39 @@
+//! What a name may be.
+
+use crate::{Error, Result};
+
+/// Names that SQL gives other meanings, now or once gateway views and the PostgreSQL protocol come.
+const RESERVED: [&str; 4] = ["information_schema", "pg_catalog", "system", "views"];
+
+/// For stores, sources and policies.
+pub fn check_identifier(what: &str, name: &str) -> Result<()> {
+    let well_formed = name.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && name.len() <= 63
+        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'-');
+    well_formed.then_some(()).ok_or_else(|| {
+        Error::Invalid(format!(
+            "a {what}'s name must be 1 to 63 letters, digits, _ and -, and begin with a letter or a digit"
+        ))
+    })
+}
+
+pub fn check_source(name: &str) -> Result<()> {
+    check_identifier("source", name)?;
+    match RESERVED.iter().any(|reserved| reserved.eq_ignore_ascii_case(name)) {
+        true => Err(Error::Invalid(format!("the name \"{name}\" is reserved; give the source another"))),
+        false => Ok(()),
+    }
+}
+
+/// For users and groups, whose names may come from a company's directory.
+pub fn check_label(what: &str, name: &str) -> Result<()> {
+    let well_formed = (1..=128).contains(&name.chars().count())
+        && name.trim() == name
+        && !name.chars().all(|c| c == '.')
+        && !name.chars().any(|c| c.is_control() || c == '/' || c == '*');
+    well_formed.then_some(()).ok_or_else(|| {
+        Error::Invalid(format!(
+            "a {what}'s name must be 1 to 128 characters, without / or * and with no space at either end"
+        ))
+    })
+}

@@ -1,0 +1,105 @@
+//! Everything but the datasets, in memory. It is derived from the graph, and replaced whole at each commit.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
+
+use secrecy::SecretString;
+use uuid::Uuid;
+use vlake_ontology::{dcat, dcpac, odrl, prov};
+use vlake_policy::Policy;
+
+use crate::rdf::{self, Reader};
+use crate::vault::Vault;
+use crate::{Error, Result, Source, Store, User};
+
+pub const DEFAULT_STORE: &str = "default";
+
+#[derive(Clone, Default)]
+pub struct Snapshot {
+    /// Counts the commits since the catalog was opened.
+    pub revision: u64,
+    pub stores: BTreeMap<String, Arc<Store>>,
+    pub sources: BTreeMap<String, Arc<Source>>,
+    pub users: BTreeMap<String, Arc<User>>,
+    pub policies: BTreeMap<String, Arc<Policy>>,
+    /// The revision at which each source's datasets last changed. What is cached of them is keyed by it.
+    pub(crate) editions: HashMap<Uuid, u64>,
+    /// The name in the vault of each source's and user's secrets.
+    pub(crate) sealed: HashMap<Uuid, String>,
+    pub(crate) by_digest: HashMap<String, Arc<User>>,
+}
+
+impl Snapshot {
+    pub(crate) fn load(reader: &Reader<'_>, vault: &Vault) -> Result<Self> {
+        fn unseal<T: serde::de::DeserializeOwned + Default>(
+            vault: &Vault,
+            name: Option<&String>,
+        ) -> Result<T> {
+            let Some(name) = name else { return Ok(T::default()) };
+            serde_json::from_slice(&vault.unseal(name)?)
+                .map_err(|_| Error::Storage(format!("the secret {name} is malformed")))
+        }
+        let mut snapshot = Self::default();
+        for subject in reader.instances(dcpac::STORE)? {
+            let store = rdf::service::read_store(reader, &subject)?;
+            snapshot.stores.insert(store.name.clone(), store.into());
+        }
+        for subject in reader.instances(dcat::DATA_SERVICE)? {
+            let (mut source, sealed) = rdf::service::read_source(reader, &subject)?;
+            let secrets: BTreeMap<String, String> = unseal(vault, sealed.as_ref())?;
+            source.secrets =
+                secrets.into_iter().map(|(key, secret)| (key, SecretString::from(secret))).collect();
+            snapshot.sealed.extend(sealed.map(|name| (source.id, name)));
+            snapshot.sources.insert(source.name.clone(), source.into());
+        }
+        for subject in reader.instances(prov::AGENT)? {
+            let (mut user, sealed) = rdf::service::read_user(reader, &subject)?;
+            user.tokens = unseal(vault, sealed.as_ref())?;
+            snapshot.sealed.extend(sealed.map(|name| (user.id, name)));
+            snapshot.users.insert(user.caller.name.clone(), user.into());
+        }
+        for subject in reader.instances(odrl::POLICY)? {
+            let policy = rdf::policy::read(reader, &subject)?;
+            snapshot.policies.insert(policy.name.clone(), policy.into());
+        }
+        snapshot.index_tokens();
+        Ok(snapshot)
+    }
+
+    pub(crate) fn index_tokens(&mut self) {
+        let tokens = self
+            .users
+            .values()
+            .flat_map(|user| user.tokens.iter().map(move |token| (token.digest.clone(), user.clone())));
+        self.by_digest = tokens.collect();
+    }
+
+    /// The groups that users are in or policies name.
+    pub(crate) fn groups(&self) -> BTreeSet<&String> {
+        let named = self.policies.values().flat_map(|policy| policy.to.iter().chain(&policy.except));
+        self.users.values().flat_map(|user| &user.caller.groups).chain(named).collect()
+    }
+
+    pub(crate) fn edition(&self, source: Uuid) -> u64 {
+        self.editions.get(&source).copied().unwrap_or(0)
+    }
+
+    pub fn user_by_digest(&self, digest: &str) -> Option<&Arc<User>> {
+        self.by_digest.get(digest)
+    }
+
+    pub fn store_by_id(&self, id: Uuid) -> Option<&Arc<Store>> {
+        self.stores.values().find(|store| store.id == id)
+    }
+
+    pub fn source_by_id(&self, id: Uuid) -> Option<&Arc<Source>> {
+        self.sources.values().find(|source| source.id == id)
+    }
+
+    /// No two sources' names differ only in case.
+    pub fn source(&self, name: &str) -> Option<&Arc<Source>> {
+        self.sources
+            .get(name)
+            .or_else(|| self.sources.values().find(|source| source.name.eq_ignore_ascii_case(name)))
+    }
+}
