@@ -50,6 +50,14 @@ impl Rules {
         self.policies.iter().filter(|policy| policy.hides_data()).filter_map(|policy| policy.on.dataset)
     }
 
+    /// The datasets that a policy of their own opens to the caller.
+    pub fn allowed_datasets(&self) -> impl Iterator<Item = Uuid> {
+        self.policies
+            .iter()
+            .filter(|policy| policy.effect == Effect::Allow)
+            .filter_map(|policy| policy.on.dataset)
+    }
+
     /// `shows_restricted` says that data of one of the [`Self::restricted_datasets`] can be seen through the
     /// resource, as through a view. It is then closed, unless a steward has said that it may be trusted.
     pub fn rights(&self, resource: &Resource, shows_restricted: bool) -> Rights {

@@ -1,0 +1,18 @@
+//! From a caller's SQL to a stream of Arrow batches, on DataFusion.
+//!
+//! A name resolves only through the caller's [`CatalogView`], which yields each table as a [`Guard`]. The engine
+//! sees such a table as one leaf that is already filtered and masked, so no rule can move anything beneath it.
+
+mod engine;
+mod error;
+mod exactness;
+mod information_schema;
+mod scan;
+mod sql;
+mod view;
+
+pub use engine::{Engine, Plan, Question};
+pub use error::{Error, Result};
+pub use scan::{Gate, ScanReport};
+pub use sql::{MAX_SQL_BYTES, STACK_BYTES, quoted};
+pub use view::{CatalogView, ColumnInfo, Guard, Identity, Link, TableInfo, TableName};

@@ -1,0 +1,70 @@
+use datafusion::arrow::error::ArrowError;
+use datafusion::common::{DataFusionError, SchemaError};
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Error {
+    /// The SQL does not parse, or does not fit its tables.
+    #[error("{0}")]
+    Invalid(String),
+    #[error("{0}")]
+    ReadOnly(String),
+    /// A table does not exist, or the caller may not know that it does.
+    #[error("{0}")]
+    NotFound(String),
+    #[error("{0}")]
+    Forbidden(String),
+    /// The SQL is past a limit of size or nesting.
+    #[error("{0}")]
+    TooLarge(String),
+    /// An expression failed on the data, as a division by zero does.
+    #[error("{0}")]
+    Execution(String),
+    #[error("{0}")]
+    OutOfMemory(String),
+    #[error("reading {table}: {cause}")]
+    Source { table: String, cause: vlake_connector::Error },
+    #[error("{0}")]
+    Internal(String),
+}
+
+impl From<Error> for DataFusionError {
+    fn from(error: Error) -> Self {
+        Self::External(Box::new(error))
+    }
+}
+
+impl From<DataFusionError> for Error {
+    fn from(error: DataFusionError) -> Self {
+        let mut chain = std::iter::successors(Some(&error as &dyn std::error::Error), |cause| cause.source());
+        if let Some(own) = chain.find_map(|cause| cause.downcast_ref::<Self>()) {
+            return own.clone();
+        }
+        match error.find_root() {
+            DataFusionError::SchemaError(cause, _) => Self::Invalid(of_schema(cause)),
+            DataFusionError::NotImplemented(what) => Self::Invalid(format!("not supported: {}", what.chars().take(300).collect::<String>())),
+            root @ (DataFusionError::SQL(..) | DataFusionError::Plan(_)) => Self::Invalid(root.message().into()),
+            DataFusionError::ResourcesExhausted(_) => Self::OutOfMemory(
+                "the query needs more memory or spill space than the gateway has free; narrow it, or raise --memory-limit".into(),
+            ),
+            DataFusionError::ArrowError(cause, _) if matches!(**cause, ArrowError::DivideByZero) => Self::Execution("division by zero".into()),
+            root @ (DataFusionError::IoError(_) | DataFusionError::ExecutionJoin(_)) => Self::Internal(root.message().into()),
+            root => Self::Execution(root.message().into()),
+        }
+    }
+}
+
+/// The engine knows only the columns that the caller may see, so it can suggest no other.
+fn of_schema(error: &SchemaError) -> String {
+    let SchemaError::FieldNotFound { field, valid_fields } = error else { return error.to_string() };
+    let mut names: Vec<_> = valid_fields.iter().map(|column| crate::quoted(&column.name)).collect();
+    names.sort();
+    names.dedup();
+    let known = match names.len() {
+        0 => "text goes in single quotes".into(),
+        1..=40 => format!("there are {}", names.join(", ")),
+        _ => "DESCRIBE lists a table's columns".into(),
+    };
+    format!("column {} does not exist; {known}", field.quoted_flat_name())
+}

@@ -1,0 +1,213 @@
+//! Where the engine's own coercions would round, overflow or wrap a source's exact values, these come first.
+
+use std::sync::Arc;
+
+use datafusion::arrow::compute::kernels::numeric;
+use datafusion::arrow::datatypes::{DataType, FieldRef, TimeUnit};
+use datafusion::common::config::ConfigOptions;
+use datafusion::common::datatype::DataTypeExt;
+use datafusion::common::tree_node::{Transformed, TreeNode};
+use datafusion::common::{DFSchema, Result, ScalarValue, exec_datafusion_err, exec_err};
+use datafusion::logical_expr::expr_rewriter::NamePreserver;
+use datafusion::logical_expr::planner::TypePlanner;
+use datafusion::logical_expr::utils::merge_schema;
+use datafusion::logical_expr::{
+    BinaryExpr, ColumnarValue, Expr, ExprSchemable, LogicalPlan, Operator, ScalarFunctionArgs, ScalarUDF,
+    ScalarUDFImpl, Signature, Volatility, binary_expr, cast, lit,
+};
+use datafusion::optimizer::AnalyzerRule;
+use datafusion::physical_expr_common::datum::apply;
+use datafusion::sql::sqlparser::ast::{self, TimezoneInfo};
+use vlake_connector::parse;
+use vlake_metamodel::{timestamp_type, timestamptz_type, type_name};
+
+/// Makes SQL's `timestamp` count microseconds, as the sources do. Nanoseconds end in the year 2262.
+#[derive(Debug)]
+pub struct Microseconds;
+
+impl TypePlanner for Microseconds {
+    fn plan_type_field(&self, sql_type: &ast::DataType) -> Result<Option<FieldRef>> {
+        let data_type = match sql_type {
+            ast::DataType::Timestamp(None, TimezoneInfo::Tz | TimezoneInfo::WithTimeZone) => {
+                timestamptz_type()
+            }
+            ast::DataType::Timestamp(None, _) | ast::DataType::Datetime(None) => timestamp_type(),
+            _ => return Ok(None),
+        };
+        Ok(Some(data_type.into_nullable_field_ref()))
+    }
+}
+
+/// A constant like `19.99` beside a decimal is a decimal, times are compared in microseconds, and integer
+/// arithmetic that overflows is an error.
+#[derive(Debug)]
+pub struct Exactness;
+
+impl AnalyzerRule for Exactness {
+    fn name(&self) -> &str {
+        "exactness"
+    }
+
+    fn analyze(&self, plan: LogicalPlan, _config: &ConfigOptions) -> Result<LogicalPlan> {
+        let rewritten = plan.transform_up_with_subqueries(|plan| {
+            let (schema, names) = (merge_schema(&plan.inputs()), NamePreserver::new(&plan));
+            let plan = plan.map_expressions(|expr| {
+                let name = names.save(&expr);
+                Ok(rewrite_all(expr, &schema)?.update_data(|expr| name.restore(expr)))
+            })?;
+            // A union's schema is made again, with its inputs' types reconciled, by the engine's own coercion.
+            plan.map_data(|plan| {
+                if matches!(plan, LogicalPlan::Union(_)) { Ok(plan) } else { plan.recompute_schema() }
+            })
+        });
+        Ok(rewritten?.data)
+    }
+}
+
+pub fn rewrite_all(expr: Expr, schema: &DFSchema) -> Result<Transformed<Expr>> {
+    expr.transform_up(|expr| Ok(Transformed::yes(rewrite(expr, schema))))
+}
+
+fn rewrite(mut expr: Expr, schema: &DFSchema) -> Expr {
+    let (peers, compares): (Vec<&mut Expr>, _) = match &mut expr {
+        Expr::BinaryExpr(BinaryExpr { left, op, right }) if op.is_numerical_operators() => {
+            (vec![left, right], false)
+        }
+        Expr::BinaryExpr(BinaryExpr { left, op, right })
+            if op.supports_propagation() && !op.is_logic_operator() =>
+        {
+            (vec![left, right], true)
+        }
+        Expr::Between(between) => (vec![&mut between.expr, &mut between.low, &mut between.high], true),
+        Expr::InList(list) => (std::iter::once(&mut *list.expr).chain(&mut list.list).collect(), true),
+        Expr::Case(case) => (
+            case.when_then_expr
+                .iter_mut()
+                .map(|(_, then)| &mut **then)
+                .chain(case.else_expr.as_deref_mut())
+                .collect(),
+            true,
+        ),
+        Expr::ScalarFunction(call)
+            if matches!(call.name(), "coalesce" | "nvl" | "nullif" | "greatest" | "least") =>
+        {
+            (call.args.iter_mut().collect(), true)
+        }
+        _ => return expr,
+    };
+    let Ok(types) = peers.iter().map(|peer| peer.get_type(schema)).collect::<Result<Vec<_>>>() else {
+        return expr;
+    };
+    let has_decimal = types.iter().any(DataType::is_decimal);
+    let instant = types.iter().filter(|_| compares).filter_map(instant_type).max();
+    let floats: Vec<_> =
+        peers.iter().zip(&types).map(|(peer, own)| own.is_floating().then(|| as_decimal(peer))).collect();
+    let has_true_float = floats.iter().any(|float| matches!(float, Some(None)));
+    for ((peer, own), float) in peers.into_iter().zip(&types).zip(floats) {
+        match (float.flatten(), &instant) {
+            (Some(decimal), _) if has_decimal && !has_true_float => *peer = decimal,
+            _ if has_true_float && own.is_decimal() => *peer = cast(peer.clone(), DataType::Float64),
+            (_, Some(instant)) if is_widened(own, instant) => *peer = cast(peer.clone(), instant.clone()),
+            _ => {}
+        }
+    }
+    checked(expr, schema)
+}
+
+/// The type in which a timestamp of this type is compared.
+fn instant_type(data_type: &DataType) -> Option<DataType> {
+    let DataType::Timestamp(_, zone) = data_type else { return None };
+    Some(DataType::Timestamp(TimeUnit::Microsecond, zone.clone()))
+}
+
+fn is_widened(own: &DataType, instant: &DataType) -> bool {
+    let is_coarse = matches!(own, DataType::Timestamp(unit, _) if *unit != TimeUnit::Nanosecond);
+    own != instant && (is_coarse || own.is_string() || *own == DataType::Date32)
+}
+
+/// A float that is made of written constants alone, with the digits that were written.
+fn as_decimal(expr: &Expr) -> Option<Expr> {
+    match expr {
+        Expr::Literal(ScalarValue::Float64(Some(float)), _) => {
+            let digits = float.to_string();
+            let scale =
+                i8::try_from(digits.split_once('.').map_or(0, |(_, fraction)| fraction.len())).ok()?;
+            let precision = u8::try_from(digits.bytes().filter(u8::is_ascii_digit).count())
+                .ok()
+                .filter(|count| (1..=38).contains(count))?;
+            Some(lit(ScalarValue::Decimal128(
+                Some(parse::decimal(digits.as_bytes(), precision, scale)?),
+                precision,
+                scale,
+            )))
+        }
+        Expr::Literal(ScalarValue::Int64(_), _) => Some(expr.clone()),
+        Expr::Negative(inner) => Some(Expr::Negative(Box::new(as_decimal(inner)?))),
+        Expr::BinaryExpr(BinaryExpr {
+            left,
+            op: op @ (Operator::Plus | Operator::Minus | Operator::Multiply),
+            right,
+        }) => Some(binary_expr(as_decimal(left)?, *op, as_decimal(right)?)),
+        _ => None,
+    }
+}
+
+fn checked(expr: Expr, schema: &DFSchema) -> Expr {
+    let Expr::BinaryExpr(BinaryExpr { left, op, right }) = &expr else { return expr };
+    let name = match op {
+        Operator::Plus => "add",
+        Operator::Minus => "subtract",
+        Operator::Multiply => "multiply",
+        _ => return expr,
+    };
+    let is_integer = |side: &Expr| side.get_type(schema).is_ok_and(|own| own.is_integer());
+    let Some(result) = (is_integer(left) && is_integer(right))
+        .then(|| expr.get_type(schema).ok())
+        .flatten()
+        .filter(DataType::is_integer)
+    else {
+        return expr;
+    };
+    let signature = Signature::exact(vec![result.clone(); 2], Volatility::Immutable);
+    let operands =
+        [left, right].map(|side| side.clone().cast_to(&result, schema).unwrap_or_else(|_| (**side).clone()));
+    ScalarUDF::new_from_shared_impl(Arc::new(Checked { name, result, signature })).call(operands.into())
+}
+
+#[derive(Debug, PartialEq, Eq, Hash)]
+struct Checked {
+    name: &'static str,
+    result: DataType,
+    signature: Signature,
+}
+
+impl ScalarUDFImpl for Checked {
+    fn name(&self) -> &str {
+        self.name
+    }
+
+    fn signature(&self) -> &Signature {
+        &self.signature
+    }
+
+    fn return_type(&self, _operands: &[DataType]) -> Result<DataType> {
+        Ok(self.result.clone())
+    }
+
+    fn invoke_with_args(&self, call: ScalarFunctionArgs) -> Result<ColumnarValue> {
+        let [left, right] = call.args.as_slice() else {
+            return exec_err!("{} takes two operands", self.name);
+        };
+        let kernel = match self.name {
+            "add" => numeric::add,
+            "subtract" => numeric::sub,
+            _ => numeric::mul,
+        };
+        apply(left, right, kernel).map_err(|_| {
+            exec_datafusion_err!(
+                "a result is out of the range of {}; cast an operand to a wider type",
+                type_name(&self.result)
+            )
+        })
+    }
+}

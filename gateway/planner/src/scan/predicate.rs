@@ -1,0 +1,139 @@
+//! The engine's expressions as predicates that cannot fail. Nothing else may enter a guarded scan.
+
+use chrono::{DateTime, Datelike};
+use datafusion::arrow::datatypes::{DataType, Date32Type, Schema, TimeUnit};
+use datafusion::arrow::util::display::array_value_to_string;
+use datafusion::common::ScalarValue;
+use datafusion::logical_expr::{BinaryExpr, Expr, Operator};
+use vlake_connector::{Comparison, Predicate, Value};
+
+/// A longer list would be slow for a source to plan.
+const LONGEST_LIST: usize = 10_000;
+
+pub fn translate(expr: &Expr, schema: &Schema) -> Option<Predicate> {
+    let inner = |expr| translate(expr, schema).map(Box::new);
+    let negate = |negated, predicate| if negated { Predicate::Not(Box::new(predicate)) } else { predicate };
+    Some(match expr {
+        Expr::BinaryExpr(BinaryExpr { left, op: Operator::And, right }) => {
+            Predicate::And(inner(left)?, inner(right)?)
+        }
+        Expr::BinaryExpr(BinaryExpr { left, op: Operator::Or, right }) => {
+            Predicate::Or(inner(left)?, inner(right)?)
+        }
+        Expr::Not(negated) => Predicate::Not(inner(negated)?),
+        Expr::BinaryExpr(BinaryExpr { left, op, right }) => {
+            compare(left, *op, right, schema).or_else(|| compare(right, op.swap()?, left, schema))?
+        }
+        Expr::Column(_) => compare(expr, Operator::Eq, &Expr::Literal(true.into(), None), schema)?,
+        Expr::IsNull(tested) | Expr::IsNotNull(tested) => negate(
+            matches!(expr, Expr::IsNotNull(_)),
+            Predicate::IsNull { column: operand(tested, schema)?.0 },
+        ),
+        Expr::InList(list) if (1..=LONGEST_LIST).contains(&list.list.len()) => {
+            let (column, data_type) = operand(&list.expr, schema)?;
+            let values =
+                list.list.iter().map(|item| value(item.as_literal()?, data_type)).collect::<Option<_>>()?;
+            negate(list.negated, Predicate::In { column, values })
+        }
+        Expr::Like(like) if !like.case_insensitive && matches!(like.escape_char, None | Some('\\')) => {
+            let (column, _) =
+                operand(&like.expr, schema).filter(|(_, data_type)| **data_type == DataType::Utf8)?;
+            let pattern =
+                like.pattern.as_literal()?.try_as_str()?.filter(|pattern| !pattern.contains('\\'))?;
+            negate(like.negated, Predicate::Like { column, pattern: pattern.into() })
+        }
+        _ => return None,
+    })
+}
+
+fn compare(left: &Expr, operator: Operator, right: &Expr, schema: &Schema) -> Option<Predicate> {
+    let comparison = match operator {
+        Operator::Eq => Comparison::Eq,
+        Operator::NotEq => Comparison::NotEq,
+        Operator::Lt => Comparison::Lt,
+        Operator::LtEq => Comparison::LtEq,
+        Operator::Gt => Comparison::Gt,
+        Operator::GtEq => Comparison::GtEq,
+        _ => return None,
+    };
+    let (column, data_type) = operand(left, schema)?;
+    Some(Predicate::Compare { column, comparison, value: value(right.as_literal()?, data_type)? })
+}
+
+/// A column and its own type, bare or under a cast that keeps every value and their order.
+fn operand<'a>(expr: &Expr, schema: &'a Schema) -> Option<(String, &'a DataType)> {
+    match expr {
+        Expr::Column(column) => {
+            Some((column.name.clone(), schema.field_with_name(&column.name).ok()?.data_type()))
+        }
+        Expr::Cast(cast) if matches!(*cast.expr, Expr::Column(_)) => {
+            operand(&cast.expr, schema).filter(|(_, own)| is_lossless(own, cast.field.data_type()))
+        }
+        _ => None,
+    }
+}
+
+fn is_lossless(from: &DataType, to: &DataType) -> bool {
+    // The digits before and after the point.
+    let digits = |data_type: &DataType| match data_type {
+        DataType::Decimal128(precision, scale) | DataType::Decimal256(precision, scale) => {
+            Some((i16::from(*precision) - i16::from(*scale), *scale))
+        }
+        DataType::Int8 | DataType::UInt8 => Some((3, 0)),
+        DataType::Int16 | DataType::UInt16 => Some((5, 0)),
+        DataType::Int32 | DataType::UInt32 => Some((10, 0)),
+        DataType::Int64 => Some((19, 0)),
+        DataType::UInt64 => Some((20, 0)),
+        _ => None,
+    };
+    match (from, to) {
+        _ if from == to || (from.is_string() && to.is_string()) => true,
+        (DataType::Float32, DataType::Float64) => true,
+        _ if from.is_integer() && to.is_integer() => {
+            from.primitive_width() < to.primitive_width()
+                && (to.is_signed_integer() || from.is_unsigned_integer())
+        }
+        _ => {
+            to.is_decimal()
+                && digits(from).zip(digits(to)).is_some_and(|(from, to)| from.0 <= to.0 && from.1 <= to.1)
+        }
+    }
+}
+
+/// The constant as a value of the column's type, if that type holds it exactly.
+fn value(constant: &ScalarValue, column: &DataType) -> Option<Value> {
+    let own = constant
+        .cast_to(column)
+        .ok()
+        .filter(|own| own.cast_to(&constant.data_type()).is_ok_and(|back| back == *constant))?;
+    let float = |float: f64| float.is_normal().then_some(Value::Float(float));
+    let in_range = |year| (1..=9999).contains(&year);
+    match own {
+        _ if own.is_null() => None,
+        ScalarValue::Boolean(flag) => flag.map(Value::Boolean),
+        ScalarValue::Utf8(text) => text.map(Value::Text),
+        ScalarValue::Float32(number) => float(number?.into()),
+        ScalarValue::Float64(number) => float(number?),
+        ScalarValue::Date32(days) => {
+            Date32Type::to_naive_date_opt(days?).filter(|date| in_range(date.year())).map(Value::Date)
+        }
+        ScalarValue::TimestampMicrosecond(micros, _)
+            if matches!(constant.data_type(), DataType::Timestamp(TimeUnit::Microsecond, _)) =>
+        {
+            DateTime::from_timestamp_micros(micros?)
+                .map(|time| time.naive_utc())
+                .filter(|time| in_range(time.year()))
+                .map(Value::Timestamp)
+        }
+        _ if column.is_integer() || column.is_decimal() => {
+            let digits = array_value_to_string(&own.to_array().ok()?, 0).ok()?;
+            let short = if digits.contains('.') {
+                digits.trim_end_matches('0').trim_end_matches('.')
+            } else {
+                &digits
+            };
+            Some(Value::Number(short.into()))
+        }
+        _ => None,
+    }
+}

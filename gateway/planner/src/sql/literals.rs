@@ -1,0 +1,126 @@
+//! Parameters and the caller's identity become constants in the parsed tree, so they are never read as SQL.
+
+use std::ops::ControlFlow;
+
+use datafusion::sql::sqlparser::ast::{
+    Expr, Function, FunctionArg, FunctionArgExpr, FunctionArguments, Value, VisitMut, visit_expressions_mut,
+};
+use serde_json::Value as Json;
+
+use super::parse;
+use crate::{Error, Identity, Result};
+
+/// A double holds any number of this many digits.
+const FLOAT_DIGITS: usize = 15;
+
+pub fn substitute(tree: &mut impl VisitMut, params: &[Json], identity: &Identity) -> Result<()> {
+    // A select is not visited in the order of its text, so each ? is numbered by its place.
+    let mut marks = Vec::new();
+    let _: ControlFlow<()> = visit_expressions_mut(tree, |expr| {
+        if let Expr::Value(value) = expr
+            && matches!(&value.value, Value::Placeholder(mark) if mark == "?")
+        {
+            marks.push(value.span.start);
+        }
+        ControlFlow::Continue(())
+    });
+    marks.sort();
+    let mut highest = 0;
+    let mut replace = |expr: &mut Expr| -> Result<()> {
+        if let Expr::Value(value) = expr
+            && let Value::Placeholder(mark) = &value.value
+        {
+            let number = marks
+                .binary_search(&value.span.start)
+                .ok()
+                .map(|at| at + 1)
+                .or_else(|| mark.strip_prefix('$')?.parse().ok());
+            let param = number.and_then(|number: usize| params.get(number.checked_sub(1)?));
+            let missing = || {
+                Error::Invalid(format!(
+                    "the parameter {mark} has no value; give \"params\" as a list, for $1, $2… or each ?"
+                ))
+            };
+            *expr = Expr::value(constant(param.ok_or_else(missing)?)?);
+            highest = highest.max(number.unwrap_or(0));
+        }
+        let replacement = match &*expr {
+            Expr::Function(call) => of_identity(call, identity)?,
+            Expr::Identifier(name)
+                if name.quote_style.is_none() && name.value.eq_ignore_ascii_case("current_user") =>
+            {
+                Some(text(&identity.name))
+            }
+            Expr::Value(value) => long_number(&value.value)?,
+            _ => None,
+        };
+        if let Some(replacement) = replacement {
+            *expr = replacement;
+        }
+        Ok(())
+    };
+    if let ControlFlow::Break(error) = visit_expressions_mut(tree, |expr| {
+        replace(expr).map_or_else(ControlFlow::Break, ControlFlow::Continue)
+    }) {
+        return Err(error);
+    }
+    match highest < params.len() {
+        true => {
+            Err(Error::Invalid(format!("{} parameters were given, and the SQL uses {highest}", params.len())))
+        }
+        false => Ok(()),
+    }
+}
+
+fn text(text: &str) -> Expr {
+    Expr::value(Value::SingleQuotedString(text.into()))
+}
+
+fn constant(param: &Json) -> Result<Value> {
+    Ok(match param {
+        Json::Null => Value::Null,
+        Json::Bool(flag) => Value::Boolean(*flag),
+        Json::Number(number) => Value::Number(number.to_string(), false),
+        Json::String(text) => Value::SingleQuotedString(text.clone()),
+        Json::Array(_) | Json::Object(_) => {
+            return Err(Error::Invalid("a parameter must be text, a number, a boolean or null".into()));
+        }
+    })
+}
+
+/// A number with more digits than the engine's own types for constants keep, as a decimal.
+fn long_number(value: &Value) -> Result<Option<Expr>> {
+    let Value::Number(number, _) = value else { return Ok(None) };
+    let digits = number.bytes().filter(u8::is_ascii_digit).count();
+    let is_kept = number.parse::<i64>().is_ok()
+        || number.parse::<u64>().is_ok()
+        || number.parse::<f64>().is_ok_and(|float| float.to_string() == *number && number.contains('.'));
+    if digits <= FLOAT_DIGITS || digits > 76 || is_kept || number.contains(['e', 'E']) {
+        return Ok(None);
+    }
+    let scale = number.split_once('.').map_or(0, |(_, fraction)| fraction.len());
+    parse::expression(&format!("CAST('{number}' AS DECIMAL({digits}, {scale}))")).map(Some)
+}
+
+/// `current_user()`, `is_member('group')` and `user_attribute('name')`.
+fn of_identity(call: &Function, identity: &Identity) -> Result<Option<Expr>> {
+    let name = call.name.to_string().to_ascii_lowercase();
+    let argument = || {
+        if let FunctionArguments::List(list) = &call.args
+            && let [FunctionArg::Unnamed(FunctionArgExpr::Expr(Expr::Value(value)))] = list.args.as_slice()
+            && let Value::SingleQuotedString(text) = &value.value
+        {
+            return Ok(text);
+        }
+        Err(Error::Invalid(format!("{name} takes one constant, as in {name}('north')")))
+    };
+    Ok(Some(match name.as_str() {
+        "current_user" => text(&identity.name),
+        "is_member" => Expr::value(Value::Boolean(identity.groups.contains(argument()?))),
+        "user_attribute" => identity
+            .attributes
+            .get(argument()?)
+            .map_or_else(|| parse::expression("CAST(NULL AS TEXT)"), |value| Ok(text(value)))?,
+        _ => return Ok(None),
+    }))
+}

@@ -1,0 +1,139 @@
+//! The caller's SQL before the engine sees it: bounded, checked to be a read, and with every name resolved.
+
+mod literals;
+mod names;
+mod parse;
+mod scope;
+mod show;
+mod tables;
+
+use std::collections::HashSet;
+
+use datafusion::sql::sqlparser::ast::{Expr, Ident, Query, SelectItem, SetExpr, Statement};
+
+use self::names::Resolver;
+pub use self::parse::{MAX_SQL_BYTES, STACK_BYTES};
+use self::tables::Tables;
+use crate::{CatalogView, Error, Identity, Question, Result, TableName};
+
+/// Makes a table available to the engine.
+pub trait Door {
+    /// Gives the names of its columns.
+    fn open(&self, table: &TableName) -> Result<Vec<String>>;
+}
+
+/// A name as it must be written to mean itself.
+pub fn quoted(name: &str) -> String {
+    let plain = name.starts_with(|c: char| c.is_ascii_lowercase() || c == '_')
+        && name.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'_');
+    if plain { name.into() } else { format!("\"{}\"", name.replace('"', "\"\"")) }
+}
+
+/// For each column of an answer, the name that replaces the engine's own.
+pub type Headings = Vec<Option<String>>;
+
+pub fn prepare(
+    question: &Question,
+    view: &dyn CatalogView,
+    door: &dyn Door,
+) -> Result<(Statement, Option<Headings>)> {
+    let tables = Tables { view, default_source: question.source.as_deref() };
+    let mut statement = parse::statement(&question.sql)?;
+    if let Some(query) = show::as_query(&statement, &tables)? {
+        statement = parse::statement(&query)?;
+    }
+    let (query, explained) = match &mut statement {
+        Statement::Query(query) => (query, false),
+        Statement::Explain { statement, .. } => match &mut **statement {
+            Statement::Query(query) => (query, true),
+            _ => return Err(parse::read_only("EXPLAIN of anything but a query")),
+        },
+        _ => return Err(parse::read_only("this statement")),
+    };
+    let headings = headings(query).filter(|_| !explained);
+    literals::substitute(query, &question.params, view.identity())?;
+    Resolver::new(Some((&tables, door))).query(query)?;
+    Ok((statement, headings))
+}
+
+/// A policy's expression over a table's columns.
+pub fn prepare_expression(sql: &str, columns: Vec<String>, identity: &Identity) -> Result<Expr> {
+    let mut expr = parse::expression(sql)?;
+    literals::substitute(&mut expr, &[], identity)?;
+    Resolver::new(None).expression_over(&mut expr, columns)?;
+    Ok(expr)
+}
+
+/// An expression without an alias is headed by its own text. The engine refuses a select that has one name
+/// twice, so a repeat gets an alias that the heading then hides.
+fn headings(query: &mut Query) -> Option<Headings> {
+    let mut body = &mut *query.body;
+    let select = loop {
+        body = match body {
+            SetExpr::Select(select) => break select,
+            SetExpr::Query(inner) => &mut inner.body,
+            SetExpr::SetOperation { left, .. } => left,
+            _ => return None,
+        };
+    };
+    if !select
+        .projection
+        .iter()
+        .all(|item| matches!(item, SelectItem::UnnamedExpr(_) | SelectItem::ExprWithAlias { .. }))
+    {
+        return None;
+    }
+    let mut seen = HashSet::new();
+    let heading = |(at, item): (usize, &mut SelectItem)| {
+        let SelectItem::UnnamedExpr(expr) = item else { return None };
+        let text = expr.to_string();
+        let column = match expr {
+            Expr::Identifier(name) => Some(name.value.clone()),
+            Expr::CompoundIdentifier(parts) => parts.last().map(|name| name.value.clone()),
+            _ => None,
+        };
+        let is_new = seen.insert(text.clone());
+        if is_new && column.is_some() {
+            return None;
+        }
+        // A cast has its operand's name, and a parameter its value's, so those may repeat another unseen.
+        if !is_new || matches!(expr, Expr::Cast { .. } | Expr::Value(_)) {
+            *item = SelectItem::ExprWithAlias {
+                expr: expr.clone(),
+                alias: Ident::with_quote('"', format!("#{}", at + 1)),
+            };
+        }
+        Some(column.unwrap_or(text))
+    };
+    Some(select.projection.iter_mut().enumerate().map(heading).collect())
+}
+
+/// The candidate that a name means: a quoted name only itself; another its lower-case form, or else the one
+/// that it equals but for case.
+fn pick<T>(
+    written: &Ident,
+    candidates: impl IntoIterator<Item = T>,
+    name: impl Fn(&T) -> &str,
+) -> Result<Vec<T>> {
+    let wanted =
+        if written.quote_style.is_some() { written.value.clone() } else { written.value.to_lowercase() };
+    let alike = |candidate: &T| written.quote_style.is_none() && name(candidate).to_lowercase() == wanted;
+    let (exact, alike): (Vec<_>, Vec<_>) = candidates
+        .into_iter()
+        .filter(|candidate| name(candidate) == wanted || alike(candidate))
+        .partition(|candidate| name(candidate) == wanted);
+    let spellings: std::collections::BTreeSet<_> =
+        alike.iter().map(|candidate| quoted(name(candidate))).collect();
+    match (exact.is_empty(), spellings.len()) {
+        (false, _) => Ok(exact),
+        (true, ..=1) => Ok(alike),
+        _ => Err(Error::Invalid(format!(
+            "{written} could mean {}; write one of them with its quotes",
+            Vec::from_iter(spellings).join(" or ")
+        ))),
+    }
+}
+
+fn exactly(name: &str) -> Ident {
+    Ident::with_quote('"', name)
+}

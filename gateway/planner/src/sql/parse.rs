@@ -1,0 +1,198 @@
+//! Parsing, within limits that keep every later pass from overflowing its stack.
+
+use std::ops::ControlFlow;
+
+use datafusion::sql::sqlparser::ast::{Expr, Select, Statement, TableFactor, Visit, Visitor};
+use datafusion::sql::sqlparser::dialect::GenericDialect;
+use datafusion::sql::sqlparser::keywords::Keyword;
+use datafusion::sql::sqlparser::parser::{Parser, ParserError};
+use datafusion::sql::sqlparser::tokenizer::{Token, Tokenizer};
+
+use crate::{Error, Result};
+
+pub const MAX_SQL_BYTES: usize = 1 << 20;
+/// The stack that a thread needs to plan and run any query within the limits. It is only reserved, not used.
+pub const STACK_BYTES: usize = 128 << 20;
+
+/// The parser counts nesting, but builds a chain such as `1 + 1 + …` in a loop, however deep that makes it.
+const MAX_OPERATORS: usize = 20_000;
+const MAX_NESTING: usize = 50;
+const MAX_DEPTH: usize = 500;
+const MAX_RELATIONS: usize = 500;
+
+const WRITES: &[&str] = &[
+    "ALTER",
+    "ANALYZE",
+    "ATTACH",
+    "BEGIN",
+    "CALL",
+    "COMMENT",
+    "COMMIT",
+    "COPY",
+    "CREATE",
+    "DEALLOCATE",
+    "DELETE",
+    "DO",
+    "DROP",
+    "EXECUTE",
+    "GRANT",
+    "INSERT",
+    "INSTALL",
+    "LOAD",
+    "LOCK",
+    "MERGE",
+    "PRAGMA",
+    "PREPARE",
+    "REFRESH",
+    "REPLACE",
+    "RESET",
+    "REVOKE",
+    "ROLLBACK",
+    "SET",
+    "START",
+    "TRUNCATE",
+    "UPDATE",
+    "USE",
+    "VACUUM",
+];
+
+pub fn read_only(what: &str) -> Error {
+    Error::ReadOnly(format!(
+        "{what} is refused, since SQL here is read-only; use SELECT, EXPLAIN, SHOW or DESCRIBE"
+    ))
+}
+
+pub fn statement(sql: &str) -> Result<Statement> {
+    let mut parser = parser(sql)?;
+    if let Token::Word(word) = parser.peek_token().token
+        && let Some(verb) = WRITES.iter().find(|verb| verb.eq_ignore_ascii_case(&word.value))
+    {
+        return Err(read_only(verb));
+    }
+    let mut statements = Vec::new();
+    loop {
+        while parser.consume_token(&Token::SemiColon) {}
+        if parser.peek_token().token == Token::EOF {
+            break;
+        }
+        statements.push(parser.parse_statement().map_err(syntax)?);
+        if parser.peek_token().token != Token::EOF {
+            parser.expect_token(&Token::SemiColon).map_err(|_| syntax_at(&parser))?;
+        }
+    }
+    match <[Statement; 1]>::try_from(statements) {
+        Ok([statement]) => bounded(statement),
+        Err(none) if none.is_empty() => Err(Error::Invalid("there is no SQL statement".into())),
+        Err(_) => Err(Error::Invalid("send one statement at a time".into())),
+    }
+}
+
+pub fn expression(sql: &str) -> Result<Expr> {
+    let mut parser = parser(sql)?;
+    let expr = parser.parse_expr().map_err(syntax)?;
+    if parser.peek_token().token == Token::EOF { bounded(expr) } else { Err(syntax_at(&parser)) }
+}
+
+fn parser(sql: &str) -> Result<Parser<'static>> {
+    if sql.len() > MAX_SQL_BYTES {
+        return Err(Error::TooLarge(format!("the SQL is longer than the limit of {MAX_SQL_BYTES} bytes")));
+    }
+    let tokens = Tokenizer::new(&GenericDialect, sql.trim_start_matches('\u{feff}')).tokenize_with_location();
+    let tokens = tokens.map_err(|cause| syntax(cause.into()))?;
+    let is_operator = |token: &Token| match token {
+        Token::Word(word) => {
+            !matches!(word.keyword, Keyword::NoKeyword | Keyword::NULL | Keyword::TRUE | Keyword::FALSE)
+        }
+        Token::Whitespace(_) | Token::Comma | Token::LParen | Token::RParen => false,
+        Token::Number(..) | Token::SingleQuotedString(_) | Token::Placeholder(_) => false,
+        _ => true,
+    };
+    if tokens.iter().filter(|token| is_operator(&token.token)).count() > MAX_OPERATORS {
+        return Err(Error::TooLarge(format!(
+            "the SQL has more than the limit of {MAX_OPERATORS} operators and keywords"
+        )));
+    }
+    let mut open = 0_usize;
+    for token in &tokens {
+        match token.token {
+            Token::LParen | Token::LBracket | Token::LBrace => open += 1,
+            Token::RParen | Token::RBracket | Token::RBrace => open = open.saturating_sub(1),
+            _ => {}
+        }
+        if open > MAX_NESTING {
+            return Err(syntax(ParserError::RecursionLimitExceeded));
+        }
+    }
+    Ok(Parser::new(&GenericDialect).with_recursion_limit(MAX_NESTING * 4).with_tokens_with_locations(tokens))
+}
+
+fn syntax(error: ParserError) -> Error {
+    match error {
+        ParserError::RecursionLimitExceeded => {
+            Error::TooLarge(format!("the SQL nests deeper than the limit of {MAX_NESTING}"))
+        }
+        ParserError::TokenizerError(cause) | ParserError::ParserError(cause) => {
+            Error::Invalid(format!("syntax error: {cause}"))
+        }
+    }
+}
+
+fn syntax_at(parser: &Parser<'_>) -> Error {
+    let next = parser.peek_token();
+    Error::Invalid(format!(
+        "syntax error: Expected: end of statement, found: {}{}",
+        next.token, next.span.start
+    ))
+}
+
+fn bounded<T: Visit>(tree: T) -> Result<T> {
+    match tree.visit(&mut Bounds::default()) {
+        ControlFlow::Break(excess) => Err(Error::TooLarge(excess)),
+        ControlFlow::Continue(()) => Ok(tree),
+    }
+}
+
+#[derive(Default)]
+struct Bounds {
+    depth: usize,
+    relations: usize,
+}
+
+impl Bounds {
+    fn relation(&mut self) -> ControlFlow<String> {
+        self.relations += 1;
+        match self.relations > MAX_RELATIONS {
+            true => ControlFlow::Break(format!(
+                "the SQL has more than the limit of {MAX_RELATIONS} tables and selects"
+            )),
+            false => ControlFlow::Continue(()),
+        }
+    }
+}
+
+impl Visitor for Bounds {
+    type Break = String;
+
+    fn pre_visit_expr(&mut self, _expr: &Expr) -> ControlFlow<String> {
+        self.depth += 1;
+        match self.depth > MAX_DEPTH {
+            true => ControlFlow::Break(format!(
+                "an expression chains more than the limit of {MAX_DEPTH} operators; use IN for a long list"
+            )),
+            false => ControlFlow::Continue(()),
+        }
+    }
+
+    fn post_visit_expr(&mut self, _expr: &Expr) -> ControlFlow<String> {
+        self.depth -= 1;
+        ControlFlow::Continue(())
+    }
+
+    fn pre_visit_select(&mut self, _select: &Select) -> ControlFlow<String> {
+        self.relation()
+    }
+
+    fn pre_visit_table_factor(&mut self, _table: &TableFactor) -> ControlFlow<String> {
+        self.relation()
+    }
+}

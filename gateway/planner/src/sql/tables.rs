@@ -1,0 +1,80 @@
+//! Which table a written name means.
+
+use datafusion::sql::sqlparser::ast::{Ident, ObjectName};
+
+use super::{exactly, pick};
+use crate::information_schema::{INFORMATION_SCHEMA, SYSTEM};
+use crate::{CatalogView, Error, Result, TableName};
+
+pub struct Tables<'a> {
+    pub view: &'a dyn CatalogView,
+    pub default_source: Option<&'a str>,
+}
+
+pub fn parts(name: &ObjectName) -> Result<Vec<Ident>> {
+    let parts = name.0.iter().map(|part| part.as_ident().cloned()).collect::<Option<Vec<_>>>();
+    parts.ok_or_else(|| Error::Invalid(format!("{name} is not a name")))
+}
+
+impl Tables<'_> {
+    pub fn resolve(&self, name: &ObjectName) -> Result<TableName> {
+        let parts = parts(name)?;
+        if parts.iter().any(|part| part.quote_style == Some('\'')) {
+            return Err(Error::ReadOnly(
+                "a file cannot be read by its path; an administrator can register its folder as a source"
+                    .into(),
+            ));
+        }
+        let system = |source: &str, table: &Ident| TableName {
+            source: source.to_lowercase(),
+            schema: INFORMATION_SCHEMA.into(),
+            name: table.value.to_lowercase(),
+        };
+        let default = self.default_source.map(Ident::new);
+        let found = match (parts.as_slice(), &default) {
+            ([schema, table], _) if schema.value.eq_ignore_ascii_case(INFORMATION_SCHEMA) => {
+                Some(system(SYSTEM, table))
+            }
+            ([source, schema, table], _) if schema.value.eq_ignore_ascii_case(INFORMATION_SCHEMA) => {
+                Some(system(&source.value, table))
+            }
+            ([source, schema, table], _) => self.find(source, Some(schema), table)?,
+            ([schema, table], Some(source)) if self.source(schema)?.is_none() => {
+                self.find(source, Some(schema), table)?
+            }
+            ([source, table], _) | ([table], Some(source)) => self.find(source, None, table)?,
+            _ => None,
+        };
+        found.map_or_else(|| Err(self.missing(name, &parts)?), Ok)
+    }
+
+    pub fn source(&self, written: &Ident) -> Result<Option<String>> {
+        Ok(pick(written, self.view.sources(), String::as_str)?.pop())
+    }
+
+    fn find(&self, source: &Ident, schema: Option<&Ident>, table: &Ident) -> Result<Option<TableName>> {
+        let Some(source) = self.source(source)? else { return Ok(None) };
+        let Some(schema) =
+            schema.cloned().or_else(|| self.view.default_schema(&source).map(|schema| exactly(&schema)))
+        else {
+            return Ok(None);
+        };
+        let named = self.view.named(&source, &table.value)?.into_iter().map(|table| table.name);
+        Ok(pick(table, pick(&schema, named, |name| &name.schema)?, |name| &name.name)?.pop())
+    }
+
+    /// The same whether the table is hidden or absent. It suggests only what the caller may see.
+    fn missing(&self, name: &ObjectName, parts: &[Ident]) -> Result<Error> {
+        let mut others = Vec::new();
+        for source in self.view.sources() {
+            let named = self.view.named(&source, parts.last().map_or("", |table| &table.value))?;
+            others.extend(named.iter().map(|table| table.name.to_string()));
+        }
+        others.truncate(5);
+        let hint = match others.is_empty() {
+            true => "name a table as source.table or source.schema.table; SHOW TABLES lists them".into(),
+            false => format!("did you mean {}?", others.join(" or ")),
+        };
+        Ok(Error::NotFound(format!("table {name} does not exist, or you may not see it; {hint}")))
+    }
+}
