@@ -1,0 +1,66 @@
+//! What the gateway does unasked: syncing and forgetting receipts, and harvests on a schedule.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use chrono::{DateTime, Utc};
+use tokio::task::JoinHandle;
+use uuid::Uuid;
+
+use crate::lake::blocking;
+use crate::{Error, Lake, links};
+
+const TICK: Duration = Duration::from_secs(1);
+const TICKS_BETWEEN_RETENTIONS: u64 = 600;
+
+pub fn start(lake: &Arc<Lake>) {
+    tokio::spawn(tend_receipts(Arc::downgrade(lake)));
+    tokio::spawn(harvest_when_due(Arc::downgrade(lake)));
+}
+
+async fn tend_receipts(lake: Weak<Lake>) {
+    for tick in 0_u64.. {
+        let Some(lake) = lake.upgrade() else { return };
+        // A failure is logged as the error is made.
+        let _ = blocking(move || {
+            if tick.is_multiple_of(TICKS_BETWEEN_RETENTIONS) {
+                lake.receipts.forget(lake.settings.receipt_retention).map_err(Error::internal)?;
+            }
+            lake.receipts.sync().map_err(Error::internal)
+        })
+        .await;
+        tokio::time::sleep(TICK).await;
+    }
+}
+
+/// A harvest that fails is tried again after the same interval.
+async fn harvest_when_due(lake: Weak<Lake>) {
+    let mut attempts: HashMap<Uuid, (DateTime<Utc>, JoinHandle<()>)> = HashMap::new();
+    loop {
+        tokio::time::sleep(TICK).await;
+        let Some(lake) = lake.upgrade() else { return };
+        let snapshot = lake.catalog.snapshot();
+        attempts.retain(|id, _| snapshot.source_by_id(*id).is_some());
+        for source in snapshot.sources.values() {
+            let Some(interval) =
+                links::config(source).ok().and_then(|config| config.duration("harvest_every"))
+            else {
+                continue;
+            };
+            let attempt = attempts.get(&source.id);
+            let last = source.harvested_at.max(attempt.map(|(at, _)| *at));
+            let is_due =
+                last.is_none_or(|last| (Utc::now() - last).to_std().is_ok_and(|elapsed| elapsed >= interval));
+            if is_due && attempt.is_none_or(|(_, task)| task.is_finished()) {
+                let (lake, id, name) = (lake.clone(), source.id, source.name.clone());
+                let task = tokio::spawn(async move {
+                    if let Err(cause) = lake.harvest(id, None).await {
+                        tracing::warn!("the scheduled harvest of {name} failed: {cause}");
+                    }
+                });
+                attempts.insert(id, (Utc::now(), task));
+            }
+        }
+    }
+}

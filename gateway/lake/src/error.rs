@@ -1,0 +1,102 @@
+use vlake_connector::ErrorKind;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{detail}")]
+pub struct Error {
+    pub code: Code,
+    /// Names the cause, and the cure where there is one.
+    pub detail: String,
+}
+
+/// What kind of failure it is. The names are part of the public contract.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Code {
+    Unauthenticated,
+    Forbidden,
+    NotFound,
+    MethodNotAllowed,
+    NotAcceptable,
+    Conflict,
+    InvalidRequest,
+    TooLarge,
+    /// A source that was being registered or changed could not be reached, or refused the login.
+    ConnectionFailed,
+    InvalidSql,
+    ReadOnly,
+    QueryFailed,
+    OutOfMemory,
+    Cancelled,
+    TimedOut,
+    SchemaChanged,
+    InexactValue,
+    SourceUnreachable,
+    SourceFailed,
+    Internal,
+}
+
+impl Code {
+    pub fn name(self) -> String {
+        serde_json::to_value(self).ok().and_then(|name| name.as_str().map(Into::into)).unwrap_or_default()
+    }
+}
+
+impl Error {
+    pub fn new(code: Code, detail: impl Into<String>) -> Self {
+        Self { code, detail: detail.into() }
+    }
+
+    pub fn invalid(detail: impl Into<String>) -> Self {
+        Self::new(Code::InvalidRequest, detail)
+    }
+
+    pub fn internal(cause: impl std::fmt::Display) -> Self {
+        tracing::error!("{cause}");
+        Self::new(Code::Internal, cause.to_string())
+    }
+
+    /// The same for what is hidden as for what is absent.
+    pub(crate) fn missing(what: &str, name: &str) -> Self {
+        Self::new(Code::NotFound, format!("there is no {what} \"{name}\", or you may not see it"))
+    }
+
+    pub(crate) fn of_source(what: &str, cause: &vlake_connector::Error) -> Self {
+        let code = match cause.kind() {
+            ErrorKind::Unreachable => Code::SourceUnreachable,
+            ErrorKind::SchemaChanged => Code::SchemaChanged,
+            ErrorKind::Value => Code::InexactValue,
+            ErrorKind::Config | ErrorKind::Refused | ErrorKind::Failed => Code::SourceFailed,
+        };
+        Self::new(code, format!("{what}: {cause}"))
+    }
+}
+
+impl From<vlake_graph::Error> for Error {
+    fn from(error: vlake_graph::Error) -> Self {
+        match error {
+            vlake_graph::Error::Invalid(detail) => Self::invalid(detail),
+            vlake_graph::Error::Conflict(detail) => Self::new(Code::Conflict, detail),
+            vlake_graph::Error::Storage(detail) => Self::new(Code::Internal, detail),
+        }
+    }
+}
+
+impl From<vlake_planner::Error> for Error {
+    fn from(error: vlake_planner::Error) -> Self {
+        use vlake_planner::Error as E;
+        let code = match &error {
+            E::Source { table, cause } => return Self::of_source(&format!("reading {table}"), cause),
+            E::Internal(_) => return Self::internal(error),
+            E::Invalid(_) => Code::InvalidSql,
+            E::ReadOnly(_) => Code::ReadOnly,
+            E::NotFound(_) => Code::NotFound,
+            E::Forbidden(_) => Code::Forbidden,
+            E::TooLarge(_) => Code::TooLarge,
+            E::Execution(_) => Code::QueryFailed,
+            E::OutOfMemory(_) => Code::OutOfMemory,
+        };
+        Self::new(code, error.to_string())
+    }
+}

@@ -1,0 +1,133 @@
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use uuid::Uuid;
+use vlake_connector::Registry;
+use vlake_graph::{Catalog, DataDir, Token, User, now, write_private};
+use vlake_planner::Engine;
+use vlake_policy::{ADMINS, Caller};
+use vlake_receipts::Log;
+
+use crate::links::Links;
+use crate::queries::Running;
+use crate::{Code, Error, Result, Session, background};
+
+/// In the data directory, if the gateway made the first administrator's token itself.
+pub const ADMIN_TOKEN_FILE: &str = "admin-token";
+const ADMIN: &str = "admin";
+
+#[derive(Clone)]
+pub struct Settings {
+    /// The first administrator's token. One is made if there is none.
+    pub admin_token: Option<String>,
+    /// Give the user `admin` that token, or a new one, although the catalog has users already.
+    pub reset_admin_token: bool,
+    /// Bytes for all the queries' joins, sorts and aggregates together.
+    pub memory_limit: usize,
+    pub query_timeout: Duration,
+    pub receipt_retention: Duration,
+}
+
+pub struct Lake {
+    pub(crate) catalog: Catalog,
+    pub(crate) engine: Engine,
+    pub(crate) links: Links,
+    pub(crate) receipts: Log,
+    pub(crate) running: Running,
+    pub(crate) settings: Settings,
+    directory: DataDir,
+}
+
+impl Lake {
+    /// Touches no source, so it opens while any is down. Call it within a runtime whose threads have stacks of
+    /// [`crate::STACK_BYTES`].
+    pub fn open(directory: DataDir, registry: Registry, settings: Settings) -> Result<Arc<Self>> {
+        // What a crash left of spilled rows must not outlive it.
+        std::fs::remove_dir_all(directory.folder("spill")?).map_err(Error::internal)?;
+        let lake = Arc::new(Self {
+            catalog: Catalog::open(&directory)?,
+            engine: Engine::new(&directory.folder("spill")?, settings.memory_limit)?,
+            links: Links::new(registry),
+            receipts: Log::open(&directory.folder("receipts")?),
+            running: Running::default(),
+            settings,
+            directory,
+        });
+        lake.ensure_admin()?;
+        background::start(&lake);
+        Ok(lake)
+    }
+
+    pub fn admin_token_file(&self) -> PathBuf {
+        self.directory.path().join(ADMIN_TOKEN_FILE)
+    }
+
+    pub fn registry(&self) -> &Registry {
+        &self.links.registry
+    }
+
+    /// A session sees the catalog as it is now, so make one for each request or statement.
+    pub fn authenticate(self: &Arc<Self>, token: &str) -> Result<Session> {
+        let snapshot = self.catalog.snapshot();
+        let user =
+            snapshot.user_by_digest(&vlake_identity::digest(token)).filter(|user| !user.disabled).cloned();
+        let refused =
+            || Error::new(Code::Unauthenticated, "the token is unknown or revoked, or its user is disabled");
+        Ok(Session::new(self.clone(), snapshot, user.ok_or_else(refused)?))
+    }
+
+    /// Cancels the queries, gives the cancels time to reach the sources, and says goodbye to those.
+    pub async fn shut_down(&self) {
+        if self.running.cancel_where(|_| true, "the gateway is shutting down") > 0 {
+            tokio::time::sleep(Duration::from_millis(500)).await;
+        }
+        self.links.close().await;
+        if let Err(cause) = self.receipts.sync() {
+            tracing::error!("the last receipts were not synced: {cause}");
+        }
+    }
+
+    fn ensure_admin(&self) -> Result<()> {
+        let (snapshot, given) = (self.catalog.snapshot(), self.settings.admin_token.as_deref());
+        if !snapshot.users.is_empty() && !self.settings.reset_admin_token {
+            if given.is_some_and(|token| snapshot.user_by_digest(&vlake_identity::digest(token)).is_none()) {
+                tracing::warn!(
+                    "the administrator's token is only set by the first start; add --reset-admin-token to change it"
+                );
+            }
+            return Ok(());
+        }
+        let token = match given {
+            Some(token) if vlake_identity::is_well_formed(token) => {
+                let _ = std::fs::remove_file(self.admin_token_file());
+                token.to_owned()
+            }
+            Some(_) => {
+                return Err(Error::invalid(
+                    "the administrator's token must be printable ASCII with no spaces",
+                ));
+            }
+            None => {
+                let token = vlake_identity::new_token().map_err(Error::internal)?;
+                write_private(&self.admin_token_file(), format!("{token}\n").as_bytes())?;
+                token
+            }
+        };
+        let old = snapshot.users.get(ADMIN);
+        let mut caller =
+            old.map_or_else(|| Caller { name: ADMIN.into(), ..Caller::default() }, |old| old.caller.clone());
+        caller.groups.insert(ADMINS.into());
+        let tokens =
+            vec![Token { id: Uuid::new_v4(), digest: vlake_identity::digest(&token), created_at: now() }];
+        let user = User { id: old.map_or_else(Uuid::new_v4, |old| old.id), caller, disabled: false, tokens };
+        Ok(self.catalog.commit(|change| change.put_user(user))?)
+    }
+}
+
+/// Runs work that blocks on a thread that may.
+pub(crate) async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    tokio::task::spawn_blocking(work).await.map_err(Error::internal)?
+}

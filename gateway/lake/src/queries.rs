@@ -1,0 +1,218 @@
+//! Running a query: its receipt, its time limit, and its cancel.
+
+use std::collections::HashMap;
+use std::ops::ControlFlow;
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+
+use arrow::array::RecordBatch;
+use arrow::datatypes::SchemaRef;
+use futures::stream::BoxStream;
+use futures::{FutureExt, StreamExt, TryStreamExt};
+use parking_lot::Mutex;
+use tokio::sync::{mpsc, oneshot};
+use uuid::Uuid;
+use vlake_graph::now;
+use vlake_planner::Plan;
+use vlake_receipts::{Failure, Receipt, ScanRecord, State};
+
+use crate::view::View;
+use crate::{Code, Error, Lake, Question, Result, Session};
+
+/// The most of any one text that a receipt keeps.
+const RECORDED_BYTES: usize = 64 << 10;
+
+/// A stream that ends well only if the answer is whole. Dropping it cancels the work.
+pub struct Answer<T> {
+    pub id: Uuid,
+    pub items: BoxStream<'static, Result<T>>,
+}
+
+pub struct Rows {
+    pub schema: SchemaRef,
+    pub answer: Answer<RecordBatch>,
+}
+
+/// The queries that can be cancelled, each with its user.
+#[derive(Default)]
+pub struct Running(Mutex<HashMap<Uuid, (Uuid, oneshot::Sender<&'static str>)>>);
+
+impl Running {
+    /// Cancels the queries that `wanted` picks by their id and their user's, and counts them.
+    pub fn cancel_where(&self, wanted: impl Fn((Uuid, Uuid)) -> bool, reason: &'static str) -> usize {
+        let mut running = self.0.lock();
+        running
+            .extract_if(|id, (user, _)| wanted((*id, *user)))
+            .map(|(_, (_, cancel))| cancel.send(reason))
+            .filter(Result::is_ok)
+            .count()
+    }
+}
+
+fn recorded(text: &str) -> String {
+    match text.len() > RECORDED_BYTES {
+        true => format!("{}…", &text[..text.floor_char_boundary(RECORDED_BYTES)]),
+        false => text.into(),
+    }
+}
+
+/// A query or a download, from before it is planned until its receipt is final.
+pub(crate) struct Run {
+    lake: Arc<Lake>,
+    pub receipt: Receipt,
+}
+
+impl Run {
+    pub fn new(session: &Session, sql: &str, params: &[serde_json::Value]) -> Self {
+        let receipt = Receipt {
+            id: Uuid::now_v7(),
+            user: session.user.caller.name.clone(),
+            user_id: session.user.id,
+            sql: recorded(sql),
+            params: params.to_vec(),
+            state: State::Running,
+            started_at: now(),
+            ended_at: None,
+            rows: 0,
+            error: None,
+            datasets: Vec::new(),
+            scans: Vec::new(),
+        };
+        Self { lake: session.lake.clone(), receipt }
+    }
+
+    /// Records that it never started, and gives the error back.
+    pub fn refuse(mut self, error: Error) -> Error {
+        self.end(Some(&error), true);
+        error
+    }
+
+    /// Nothing is read unless its receipt could be written. The work has a task of its own, so that a cancel or
+    /// the time limit reaches the sources even while the client is not reading.
+    pub fn start<T: Send + 'static>(
+        mut self,
+        mut items: BoxStream<'static, Result<T>>,
+        plan: Option<Plan>,
+        rows: fn(&T) -> usize,
+    ) -> Result<Answer<T>> {
+        let (id, timeout) = (self.receipt.id, self.lake.settings.query_timeout);
+        let (cancel, cancelled) = oneshot::channel();
+        self.note_scans(plan.as_ref());
+        self.lake.running.0.lock().insert(id, (self.receipt.user_id, cancel));
+        if let Err(cause) = self.lake.receipts.append(&self.receipt, true) {
+            self.lake.running.0.lock().remove(&id);
+            return Err(Error::internal(format!("the query's receipt cannot be written: {cause}")));
+        }
+        let (sender, mut receiver) = mpsc::channel(1);
+        let driver = tokio::spawn(async move {
+            let gone = || Error::new(Code::Cancelled, "the client went away");
+            let pump = async {
+                while let Some(item) = items.try_next().await? {
+                    self.receipt.rows += rows(&item) as u64;
+                    sender.send(item).await.map_err(|_| gone())?;
+                }
+                Ok(())
+            };
+            let outcome = tokio::select! {
+                pumped = AssertUnwindSafe(pump).catch_unwind() => pumped.unwrap_or_else(|_| Err(Error::internal("the query stopped unexpectedly"))),
+                Ok(reason) = cancelled => Err(Error::new(Code::Cancelled, reason)),
+                () = sender.closed() => Err(gone()),
+                () = tokio::time::sleep(timeout) => {
+                    Err(Error::new(Code::TimedOut, format!("the query ran longer than the gateway's --query-timeout of {timeout:?}")))
+                }
+            };
+            drop(items);
+            self.note_scans(plan.as_ref());
+            drop(plan);
+            self.end(outcome.as_ref().err(), false);
+            outcome
+        });
+        let items = async_stream::try_stream! {
+            while let Some(item) = receiver.recv().await {
+                yield item;
+            }
+            driver.await.map_err(Error::internal)??;
+        };
+        Ok(Answer { id, items: items.boxed() })
+    }
+
+    fn note_scans(&mut self, plan: Option<&Plan>) {
+        let scans = plan.into_iter().flat_map(Plan::scans).map(|scan| ScanRecord {
+            table: scan.table.to_string(),
+            statement: recorded(&scan.statement),
+            full_statement: recorded(&scan.full_statement),
+            rows: scan.rows,
+        });
+        self.receipt.scans = scans.collect();
+    }
+
+    fn end(&mut self, error: Option<&Error>, is_first_line: bool) {
+        self.receipt.ended_at = Some(now());
+        self.receipt.error =
+            error.map(|error| Failure { code: error.code.name(), detail: recorded(&error.detail) });
+        self.receipt.state = match error.map(|error| error.code) {
+            None => State::Succeeded,
+            Some(Code::Cancelled) => State::Cancelled,
+            Some(_) => State::Failed,
+        };
+        if let Err(cause) = self.lake.receipts.append(&self.receipt, is_first_line) {
+            tracing::error!("the end of query {} was not recorded: {cause}", self.receipt.id);
+        }
+        self.lake.running.0.lock().remove(&self.receipt.id);
+    }
+}
+
+impl Session {
+    pub async fn query(&self, question: Question) -> Result<Rows> {
+        self.clone()
+            .blocking(move |session| {
+                let mut run = Run::new(session, &question.sql, &question.params);
+                let view = Arc::new(View::new(session)?);
+                let plan = std::panic::catch_unwind(AssertUnwindSafe(|| {
+                    Ok(session.lake.engine.plan(&question, view.clone())?)
+                }));
+                run.receipt.datasets = view.opened.lock().clone();
+                match plan.unwrap_or_else(|_| Err(Error::internal("planning stopped unexpectedly"))) {
+                    Ok(plan) => {
+                        let (schema, batches) = (plan.schema.clone(), plan.execute().err_into().boxed());
+                        Ok(Rows { schema, answer: run.start(batches, Some(plan), RecordBatch::num_rows)? })
+                    }
+                    Err(error) => Err(run.refuse(error)),
+                }
+            })
+            .await
+    }
+
+    /// Visits the receipts that the caller may see, newest first: their own, or all for an administrator.
+    pub fn receipts(&self, mut visit: impl FnMut(Receipt) -> ControlFlow<()>) -> Result<()> {
+        let only = (!self.is_admin()).then_some(self.user.id);
+        self.lake
+            .receipts
+            .visit(only, |receipt| visit(self.redacted_receipt(receipt)))
+            .map_err(Error::internal)
+    }
+
+    pub fn receipt(&self, id: &str) -> Result<Receipt> {
+        let found = id.parse().map_or(Ok(None), |id| self.lake.receipts.get(id)).map_err(Error::internal)?;
+        let found = found.filter(|receipt| self.is_admin() || receipt.user_id == self.user.id);
+        found.map(|receipt| self.redacted_receipt(receipt)).ok_or_else(|| Error::missing("query", id))
+    }
+
+    /// A query that has ended is left as it is.
+    pub fn cancel(&self, id: &str) -> Result<()> {
+        let id = self.receipt(id)?.id;
+        self.lake.running.cancel_where(|(query, _)| query == id, "the query was cancelled");
+        Ok(())
+    }
+
+    /// Leaves in both of a scan's statements the one that the caller may see.
+    fn redacted_receipt(&self, mut receipt: Receipt) -> Receipt {
+        for scan in &mut receipt.scans {
+            match self.is_admin() {
+                true => scan.statement.clone_from(&scan.full_statement),
+                false => scan.full_statement.clone_from(&scan.statement),
+            }
+        }
+        receipt
+    }
+}
