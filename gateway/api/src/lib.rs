@@ -1,0 +1,62 @@
+//! The REST gateway: a thin adapter on the [`Lake`] service, with an OpenAPI document made from its own code.
+
+mod extract;
+mod paging;
+mod problem;
+mod results;
+mod routes;
+
+use std::sync::Arc;
+
+use axum::extract::DefaultBodyLimit;
+use axum::http::{HeaderValue, Method, Uri, header};
+use axum::response::Response;
+use axum::routing::get;
+use axum::{Json, Router, middleware};
+use utoipa::OpenApi;
+use utoipa::openapi::security::{HttpAuthScheme, HttpBuilder, SecurityScheme};
+use utoipa_axum::router::OpenApiRouter;
+use vlake_lake::{Code, Error, Lake};
+
+use crate::problem::Failure;
+
+/// Room for the longest SQL, with its escapes and parameters.
+const BODY_BYTES: usize = 4 * vlake_lake::MAX_SQL_BYTES;
+
+#[derive(OpenApi)]
+#[openapi(
+    info(title = "vlake", description = "A virtual data lake: SQL across registered sources, under one catalog's access rules."),
+    security(("token" = [])),
+    components(schemas(problem::Problem))
+)]
+struct Document;
+
+pub fn router(lake: Arc<Lake>) -> Router {
+    let (router, mut document) =
+        OpenApiRouter::with_openapi(Document::openapi()).merge(routes::all()).split_for_parts();
+    let bearer = SecurityScheme::Http(HttpBuilder::new().scheme(HttpAuthScheme::Bearer).build());
+    document.components.get_or_insert_default().add_security_scheme("token", bearer);
+    document.info.license = None;
+    problem::document(&mut document);
+    router
+        .route("/openapi.json", get(async move || Json(document)))
+        .fallback(async |uri: Uri| {
+            Failure(Error::new(
+                Code::NotFound,
+                format!("there is no route {}; /openapi.json lists them", uri.path()),
+            ))
+        })
+        .method_not_allowed_fallback(async |method: Method, uri: Uri| {
+            Failure(Error::new(Code::MethodNotAllowed, format!("{} does not take {method}", uri.path())))
+        })
+        .layer(DefaultBodyLimit::max(BODY_BYTES))
+        .layer(middleware::map_response(guard_answer))
+        .with_state(lake)
+}
+
+/// An answer is for one caller, and a browser must not take a source's text for a page.
+async fn guard_answer(mut answer: Response) -> Response {
+    answer.headers_mut().insert(header::CACHE_CONTROL, HeaderValue::from_static("no-store"));
+    answer.headers_mut().insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
+    answer
+}

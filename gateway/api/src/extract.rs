@@ -1,0 +1,148 @@
+//! The parts of a request. Whatever is wrong with one is answered as a problem document.
+
+use std::sync::Arc;
+
+use axum::body::Bytes;
+use axum::extract::{FromRequest, FromRequestParts, Request};
+use axum::http::request::Parts;
+use axum::http::{HeaderMap, StatusCode, header};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Deserializer};
+use vlake_lake::{Code, Error, Lake, Session};
+
+use crate::BODY_BYTES;
+use crate::problem::{Answer, Failure};
+
+pub struct Caller(pub Session);
+
+impl FromRequestParts<Arc<Lake>> for Caller {
+    type Rejection = Failure;
+
+    async fn from_request_parts(parts: &mut Parts, lake: &Arc<Lake>) -> Answer<Self> {
+        let credentials =
+            parts.headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
+        match credentials {
+            Some((scheme, token)) if scheme.eq_ignore_ascii_case("bearer") => {
+                Ok(Self(lake.authenticate(token.trim())?))
+            }
+            _ => Err(Error::new(
+                Code::Unauthenticated,
+                "send a token in the header Authorization: Bearer TOKEN",
+            )
+            .into()),
+        }
+    }
+}
+
+pub struct Path<T>(pub T);
+
+impl<S: Send + Sync, T: DeserializeOwned + Send> FromRequestParts<S> for Path<T> {
+    type Rejection = Failure;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Answer<Self> {
+        let path = axum::extract::Path::from_request_parts(parts, state).await;
+        Ok(Self(path.map_err(|cause| Error::invalid(cause.body_text()))?.0))
+    }
+}
+
+pub struct Query<T>(pub T);
+
+impl<S: Send + Sync, T: DeserializeOwned> FromRequestParts<S> for Query<T> {
+    type Rejection = Failure;
+
+    async fn from_request_parts(parts: &mut Parts, _state: &S) -> Answer<Self> {
+        Ok(Self(
+            axum::extract::Query::try_from_uri(&parts.uri)
+                .map_err(|cause| Error::invalid(cause.body_text()))?
+                .0,
+        ))
+    }
+}
+
+pub struct RawBody(pub Bytes);
+
+impl<S: Send + Sync> FromRequest<S> for RawBody {
+    type Rejection = Failure;
+
+    async fn from_request(request: Request, state: &S) -> Answer<Self> {
+        let mut bytes = Bytes::from_request(request, state).await.map_err(|cause| match cause.status() {
+            StatusCode::PAYLOAD_TOO_LARGE => {
+                Error::new(Code::TooLarge, format!("the body is longer than the limit of {BODY_BYTES} bytes"))
+            }
+            _ => Error::invalid(cause.body_text()),
+        })?;
+        Ok(Self(if bytes.starts_with("\u{feff}".as_bytes()) { bytes.split_off(3) } else { bytes }))
+    }
+}
+
+/// A JSON body, whatever its content type says.
+pub struct Body<T>(pub T);
+
+impl<S: Send + Sync, T: DeserializeOwned> FromRequest<S> for Body<T> {
+    type Rejection = Failure;
+
+    async fn from_request(request: Request, state: &S) -> Answer<Self> {
+        from_json(&RawBody::from_request(request, state).await?.0).map(Self)
+    }
+}
+
+pub fn from_json<T: DeserializeOwned>(body: &[u8]) -> Answer<T> {
+    if !body.trim_ascii_start().starts_with(b"{") {
+        return Err(Error::invalid("the body must be a JSON object").into());
+    }
+    let mut json = serde_json::Deserializer::from_slice(body);
+    let value = serde_path_to_error::deserialize(&mut json).map_err(|error| {
+        let (place, cause) = (error.path().to_string(), error.inner().to_string());
+        // The parser quotes a value of the wrong type, which may be a password.
+        Error::invalid(match cause.rsplit_once(", expected ").filter(|_| cause.starts_with("invalid ")) {
+            Some((_, expected)) => format!("\"{place}\" must be {expected}"),
+            None if place == "." || !error.inner().is_data() => format!("the body is not valid: {cause}"),
+            None => format!("\"{place}\" is not valid: {cause}"),
+        })
+    })?;
+    json.end().map_err(|cause| Error::invalid(format!("the body is not valid: {cause}")))?;
+    Ok(value)
+}
+
+/// For a field of a PATCH, in which null clears and absence keeps.
+pub fn nullable<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
+    field: D,
+) -> Result<Option<Option<T>>, D::Error> {
+    Option::deserialize(field).map(Some)
+}
+
+/// What the `Accept` header likes best of what is offered, or `None` if anything will do.
+pub fn negotiate<T: Copy>(headers: &HeaderMap, offers: &[(&str, T)]) -> Answer<Option<T>> {
+    let ranges = headers
+        .get_all(header::ACCEPT)
+        .iter()
+        .filter_map(|value| value.to_str().ok())
+        .flat_map(|value| value.split(','));
+    let mut ranges: Vec<(f32, String)> = ranges
+        .filter(|range| !range.trim().is_empty())
+        .map(|range| {
+            let weight =
+                range.split(';').find_map(|parameter| parameter.trim().strip_prefix("q=")?.parse().ok());
+            (weight.unwrap_or(1.0), range.split(';').next().unwrap_or_default().trim().to_ascii_lowercase())
+        })
+        .collect();
+    ranges.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1.matches('*').count().cmp(&b.1.matches('*').count())));
+    for (_, range) in ranges.iter().filter(|(weight, _)| *weight > 0.0) {
+        let fits = |offer: &str| {
+            offer == range || range.strip_suffix('*').is_some_and(|family| offer.starts_with(family))
+        };
+        match offers.iter().find(|(offer, _)| fits(offer)) {
+            Some((_, chosen)) => return Ok(Some(*chosen)),
+            None if range == "*/*" => return Ok(None),
+            None => {}
+        }
+    }
+    let offered: Vec<_> = offers.iter().map(|(offer, _)| *offer).collect();
+    match ranges.is_empty() {
+        true => Ok(None),
+        false => {
+            Err(Error::new(Code::NotAcceptable, format!("Accept must allow one of {}", offered.join(", ")))
+                .into())
+        }
+    }
+}

@@ -1,0 +1,285 @@
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::StatusCode;
+use chrono::{DateTime, Utc};
+use futures::future::join_all;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use utoipa::ToSchema;
+use utoipa_axum::routes;
+use uuid::Uuid;
+use vlake_connector::{OptionKind, OptionSpec};
+use vlake_graph::HarvestReport;
+use vlake_lake::{Error, Lake, Session, SourceRequest, SourceState};
+
+use super::Routes;
+use crate::extract::{Body, Caller, Path, Query};
+use crate::paging::{Page, Paging};
+use crate::problem::Answer;
+
+pub fn routes() -> Routes {
+    Routes::new()
+        .routes(routes!(add_source, list_sources))
+        .routes(routes!(get_source, change_source, delete_source))
+        .routes(routes!(harvest))
+        .routes(routes!(list_databases))
+        .routes(routes!(list_connectors))
+}
+
+/// To register a source, `name` and `url` are needed. In a change, what is left out stays as it is.
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct SourceSettings {
+    name: Option<String>,
+    /// Its scheme picks the connector. Credentials and options in it are taken out and stored apart.
+    url: Option<String>,
+    store: Option<String>,
+    /// Only `input`.
+    role: Option<String>,
+    user: Option<String>,
+    #[schema(format = Password)]
+    password: Option<String>,
+    /// As `/v1/connectors` describes them. Null removes one.
+    #[serde(default)]
+    options: BTreeMap<String, Value>,
+}
+
+impl TryFrom<SourceSettings> for SourceRequest {
+    type Error = Error;
+
+    fn try_from(settings: SourceSettings) -> Result<Self, Error> {
+        let SourceSettings { name, url, store, role, user, password, options } = settings;
+        if role.is_some_and(|role| role != "input") {
+            return Err(Error::invalid("\"role\" must be \"input\": sources are only read"));
+        }
+        let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), Into::into);
+        let option = |(key, value): (String, Value)| match value {
+            Value::Null => (key, None),
+            Value::Array(items) => (key, Some(items.iter().map(text).collect::<Vec<_>>().join(","))),
+            other => (key, Some(text(&other))),
+        };
+        Ok(Self {
+            name,
+            url,
+            store,
+            user,
+            password: password.map(Into::into),
+            options: options.into_iter().map(option).collect(),
+        })
+    }
+}
+
+#[derive(Serialize, ToSchema)]
+struct Source {
+    id: Uuid,
+    name: String,
+    store: String,
+    role: &'static str,
+    default_schema: Option<String>,
+    /// Only for administrators and the source's stewards.
+    #[serde(flatten)]
+    details: Option<SourceDetails>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct SourceDetails {
+    url: String,
+    user: Option<String>,
+    options: BTreeMap<String, String>,
+    /// The names of the secrets that are stored. Their values are never shown.
+    secrets: Vec<String>,
+    /// `up`, `down`, or `busy` if all its connections are in use.
+    state: &'static str,
+    /// Why it is down.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<String>,
+    datasets: u64,
+    harvested_at: Option<DateTime<Utc>>,
+    warnings: Vec<String>,
+}
+
+impl Source {
+    fn new(session: &Session, source: &vlake_graph::Source, state: Option<SourceState>) -> Self {
+        let details = state.map(|state| {
+            let (state, error) = match state {
+                SourceState::Up => ("up", None),
+                SourceState::Busy => ("busy", None),
+                SourceState::Down(cause) => ("down", Some(cause)),
+            };
+            SourceDetails {
+                url: source.url.clone(),
+                user: source.user.clone(),
+                options: source.options.clone(),
+                secrets: source.secrets.keys().cloned().collect(),
+                state,
+                error,
+                datasets: source.datasets,
+                harvested_at: source.harvested_at,
+                warnings: source.warnings.iter().cloned().collect(),
+            }
+        });
+        let (store, default_schema) = (session.store_name(source.store), source.default_schema.clone());
+        Self { id: source.id, name: source.name.clone(), store, role: "input", default_schema, details }
+    }
+
+    async fn live(session: &Session, source: &vlake_graph::Source) -> Self {
+        Self::new(
+            session,
+            source,
+            if session.governs(source) { Some(session.source_state(source).await) } else { None },
+        )
+    }
+}
+
+#[derive(Serialize, ToSchema)]
+struct Harvest {
+    added: Vec<String>,
+    changed: Vec<String>,
+    removed: Vec<String>,
+    datasets: u64,
+    warnings: Vec<String>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Database {
+    name: String,
+    url: String,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Connector {
+    scheme: &'static str,
+    /// A JSON Schema.
+    options: Value,
+}
+
+/// Register a source.
+///
+/// It is connected to and harvested, or nothing is registered.
+#[utoipa::path(
+    post, path = "/v1/sources", tag = "sources",
+    request_body = SourceSettings,
+    responses((status = CREATED, description = "Registered", body = Source))
+)]
+async fn add_source(
+    Caller(session): Caller,
+    Body(settings): Body<SourceSettings>,
+) -> Answer<(StatusCode, Json<Source>)> {
+    let (source, _) = session.add_source(settings.try_into()?).await?;
+    Ok((StatusCode::CREATED, Json(Source::new(&session.refreshed(), &source, Some(SourceState::Up)))))
+}
+
+/// List the sources, with their live state.
+#[utoipa::path(
+    get, path = "/v1/sources", tag = "sources",
+    params(Paging),
+    responses((status = OK, description = "A page", body = Page<Source>))
+)]
+async fn list_sources(Caller(session): Caller, Query(paging): Query<Paging>) -> Answer<Json<Page<Source>>> {
+    let page = paging.by_name(session.clone().blocking(|session| session.sources()).await?, |source| {
+        source.name.clone()
+    })?;
+    Ok(Json(Page {
+        items: join_all(page.items.iter().map(|source| Source::live(&session, source))).await,
+        next: page.next,
+    }))
+}
+
+/// Show a source, with its live state.
+#[utoipa::path(
+    get, path = "/v1/sources/{name}", tag = "sources",
+    params(("name" = String, Path)),
+    responses((status = OK, description = "The source", body = Source))
+)]
+async fn get_source(Caller(session): Caller, Path(name): Path<String>) -> Answer<Json<Source>> {
+    let source = session.clone().blocking(move |session| session.source(&name)).await?;
+    Ok(Json(Source::live(&session, &source).await))
+}
+
+/// Change a source.
+///
+/// The change is tried by a harvest before it is saved. Running queries finish.
+#[utoipa::path(
+    patch, path = "/v1/sources/{name}", tag = "sources",
+    params(("name" = String, Path)),
+    request_body = SourceSettings,
+    responses((status = OK, description = "Changed", body = Source))
+)]
+async fn change_source(
+    Caller(session): Caller,
+    Path(name): Path<String>,
+    Body(settings): Body<SourceSettings>,
+) -> Answer<Json<Source>> {
+    let (source, _) = session.change_source(&name, settings.try_into()?).await?;
+    Ok(Json(Source::new(&session.refreshed(), &source, Some(SourceState::Up))))
+}
+
+/// Delete a source that no policy names, and its datasets. Its data is not touched.
+#[utoipa::path(
+    delete, path = "/v1/sources/{name}", tag = "sources",
+    params(("name" = String, Path)),
+    responses((status = NO_CONTENT, description = "Deleted"))
+)]
+async fn delete_source(Caller(session): Caller, Path(name): Path<String>) -> Answer<StatusCode> {
+    session.delete_source(&name).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+/// Harvest a source again.
+#[utoipa::path(
+    post, path = "/v1/sources/{name}/harvest", tag = "sources",
+    params(("name" = String, Path)),
+    responses((status = OK, description = "What differed", body = Harvest))
+)]
+async fn harvest(Caller(session): Caller, Path(name): Path<String>) -> Answer<Json<Harvest>> {
+    let HarvestReport { added, changed, removed, datasets, warnings } = session.harvest(&name).await?;
+    Ok(Json(Harvest { added, changed, removed, datasets, warnings }))
+}
+
+/// List the databases of a server, each of which could be a source. Nothing is registered.
+#[utoipa::path(
+    post, path = "/v1/databases", tag = "sources",
+    request_body = SourceSettings,
+    responses((status = OK, description = "All of them", body = Page<Database>))
+)]
+async fn list_databases(
+    Caller(session): Caller,
+    Body(settings): Body<SourceSettings>,
+) -> Answer<Json<Page<Database>>> {
+    let items = session.databases(settings.try_into()?).await?;
+    Ok(Json(Page { items, next: None }.map(|database| Database { name: database.name, url: database.url })))
+}
+
+/// List the URL schemes, with their options.
+#[utoipa::path(
+    get, path = "/v1/connectors", tag = "sources",
+    responses((status = OK, description = "All of them", body = Page<Connector>))
+)]
+async fn list_connectors(_: Caller, State(lake): State<Arc<Lake>>) -> Json<Page<Connector>> {
+    let connector = |scheme| {
+        let specs = lake.registry().options(scheme).unwrap_or_default();
+        let properties: serde_json::Map<_, _> =
+            specs.iter().map(|spec| (spec.key.to_owned(), option_schema(spec))).collect();
+        Connector {
+            scheme,
+            options: json!({"type": "object", "properties": properties, "additionalProperties": false}),
+        }
+    };
+    Json(Page { items: lake.registry().schemes().map(connector).collect(), next: None })
+}
+
+fn option_schema(spec: &OptionSpec) -> Value {
+    let mut schema = match spec.kind {
+        OptionKind::Text | OptionKind::Duration => json!({"type": "string"}),
+        OptionKind::Secret => json!({"type": "string", "format": "password", "writeOnly": true}),
+        OptionKind::Flag => json!({"type": "boolean"}),
+        OptionKind::Count(least, most) => json!({"type": "integer", "minimum": least, "maximum": most}),
+        OptionKind::List => json!({"type": ["array", "string"], "items": {"type": "string"}}),
+        OptionKind::Choice(choices) => json!({"type": "string", "enum": choices}),
+    };
+    schema["description"] = spec.help.into();
+    schema
+}

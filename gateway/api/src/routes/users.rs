@@ -1,0 +1,192 @@
+use std::collections::{BTreeMap, BTreeSet};
+
+use axum::Json;
+use axum::http::StatusCode;
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+use utoipa_axum::routes;
+use uuid::Uuid;
+
+use super::Routes;
+use crate::extract::{Body, Caller, Path, Query};
+use crate::paging::{Page, Paging};
+use crate::problem::Answer;
+
+pub fn routes() -> Routes {
+    Routes::new()
+        .routes(routes!(add_user, list_users))
+        .routes(routes!(get_user, change_user, delete_user))
+        .routes(routes!(add_token, list_tokens))
+        .routes(routes!(revoke_token))
+        .routes(routes!(get_me))
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct NewUser {
+    name: String,
+    /// Members of `admins` pass every rule.
+    #[serde(default)]
+    groups: BTreeSet<String>,
+    /// For `user_attribute('name')` in filters and masks.
+    #[serde(default)]
+    attributes: BTreeMap<String, String>,
+}
+
+/// What is left out stays as it is.
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct UserChange {
+    groups: Option<BTreeSet<String>>,
+    attributes: Option<BTreeMap<String, String>>,
+    disabled: Option<bool>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct User {
+    name: String,
+    groups: BTreeSet<String>,
+    attributes: BTreeMap<String, String>,
+    disabled: bool,
+    /// Only when the user is added.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    token: Option<String>,
+}
+
+impl From<&vlake_graph::User> for User {
+    fn from(user: &vlake_graph::User) -> Self {
+        let vlake_policy::Caller { name, groups, attributes } = user.caller.clone();
+        Self { name, groups, attributes, disabled: user.disabled, token: None }
+    }
+}
+
+#[derive(Serialize, ToSchema)]
+struct Token {
+    id: Uuid,
+    created_at: DateTime<Utc>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct NewToken {
+    id: Uuid,
+    /// It is shown only this once.
+    token: String,
+}
+
+/// Add a user, with a token that is shown only this once.
+#[utoipa::path(
+    post, path = "/v1/users", tag = "users",
+    request_body = NewUser,
+    responses((status = CREATED, description = "Added", body = User))
+)]
+async fn add_user(Caller(session): Caller, Body(new): Body<NewUser>) -> Answer<(StatusCode, Json<User>)> {
+    let caller = vlake_policy::Caller { name: new.name, groups: new.groups, attributes: new.attributes };
+    let (user, token) = session.blocking(|session| session.add_user(caller)).await?;
+    Ok((StatusCode::CREATED, Json(User { token: Some(token.token), ..(&user).into() })))
+}
+
+/// List the users. Anyone but an administrator sees only themselves.
+#[utoipa::path(
+    get, path = "/v1/users", tag = "users",
+    params(Paging),
+    responses((status = OK, description = "A page", body = Page<User>))
+)]
+async fn list_users(Caller(session): Caller, Query(paging): Query<Paging>) -> Answer<Json<Page<User>>> {
+    Ok(Json(paging.by_name(session.users(), |user| user.caller.name.clone())?.map(|user| (&*user).into())))
+}
+
+/// Show the caller.
+#[utoipa::path(
+    get, path = "/v1/me", tag = "users",
+    responses((status = OK, description = "The user", body = User))
+)]
+async fn get_me(Caller(session): Caller) -> Json<User> {
+    Json((&**session.caller()).into())
+}
+
+/// Show a user.
+#[utoipa::path(
+    get, path = "/v1/users/{name}", tag = "users",
+    params(("name" = String, Path)),
+    responses((status = OK, description = "The user", body = User))
+)]
+async fn get_user(Caller(session): Caller, Path(name): Path<String>) -> Answer<Json<User>> {
+    Ok(Json((&*session.user(&name)?).into()))
+}
+
+/// Change a user. Disabling one ends their queries.
+#[utoipa::path(
+    patch, path = "/v1/users/{name}", tag = "users",
+    params(("name" = String, Path)),
+    request_body = UserChange,
+    responses((status = OK, description = "Changed", body = User))
+)]
+async fn change_user(
+    Caller(session): Caller,
+    Path(name): Path<String>,
+    Body(change): Body<UserChange>,
+) -> Answer<Json<User>> {
+    let change = vlake_lake::UserChange {
+        groups: change.groups,
+        attributes: change.attributes,
+        disabled: change.disabled,
+    };
+    Ok(Json((&session.blocking(move |session| session.change_user(&name, change)).await?).into()))
+}
+
+/// Delete a user. Their receipts stay.
+#[utoipa::path(
+    delete, path = "/v1/users/{name}", tag = "users",
+    params(("name" = String, Path)),
+    responses((status = NO_CONTENT, description = "Deleted"))
+)]
+async fn delete_user(Caller(session): Caller, Path(name): Path<String>) -> Answer<StatusCode> {
+    session.blocking(move |session| session.delete_user(&name)).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+/// Give a user another token.
+#[utoipa::path(
+    post, path = "/v1/users/{name}/tokens", tag = "users",
+    params(("name" = String, Path)),
+    responses((status = CREATED, description = "Added", body = NewToken))
+)]
+async fn add_token(
+    Caller(session): Caller,
+    Path(name): Path<String>,
+) -> Answer<(StatusCode, Json<NewToken>)> {
+    let vlake_lake::NewToken { id, token } =
+        session.blocking(move |session| session.add_token(&name)).await?;
+    Ok((StatusCode::CREATED, Json(NewToken { id, token })))
+}
+
+/// List a user's tokens, without their values.
+#[utoipa::path(
+    get, path = "/v1/users/{name}/tokens", tag = "users",
+    params(("name" = String, Path)),
+    responses((status = OK, description = "All of them", body = Page<Token>))
+)]
+async fn list_tokens(Caller(session): Caller, Path(name): Path<String>) -> Answer<Json<Page<Token>>> {
+    let items = session
+        .user(&name)?
+        .tokens
+        .iter()
+        .map(|token| Token { id: token.id, created_at: token.created_at })
+        .collect();
+    Ok(Json(Page { items, next: None }))
+}
+
+/// Revoke a token.
+#[utoipa::path(
+    delete, path = "/v1/users/{name}/tokens/{id}", tag = "users",
+    params(("name" = String, Path), ("id" = Uuid, Path)),
+    responses((status = NO_CONTENT, description = "Revoked"))
+)]
+async fn revoke_token(
+    Caller(session): Caller,
+    Path((name, id)): Path<(String, String)>,
+) -> Answer<StatusCode> {
+    session.blocking(move |session| session.revoke_token(&name, &id)).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
