@@ -1,0 +1,121 @@
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use reqwest::Method;
+use serde_json::{Value, json};
+
+use super::given;
+use crate::client::Client;
+use crate::output::{self, say};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Add or replace a policy, from flags or from JSON
+    #[command(aliases = ["add", "put"])]
+    Set {
+        name: String,
+        /// A file with the policy in JSON, or - for standard input
+        #[arg(long, short, conflicts_with = "Parts", required_unless_present = "effect")]
+        file: Option<PathBuf>,
+        #[command(flatten)]
+        parts: Box<Parts>,
+    },
+    /// List the policies
+    #[command(alias = "ls")]
+    List,
+    /// Show a policy
+    #[command(alias = "get")]
+    Show { name: String },
+    /// Remove a policy
+    #[command(aliases = ["rm", "delete"])]
+    Remove { name: String },
+}
+
+#[derive(clap::Args)]
+pub struct Parts {
+    #[arg(long, value_parser = ["allow", "deny", "filter", "mask"], requires = "to")]
+    effect: Option<String>,
+    /// The groups that it applies to, or * for everyone
+    #[arg(long, value_delimiter = ',', value_name = "GROUPS")]
+    to: Option<Vec<String>>,
+    /// Groups that it passes over
+    #[arg(long, value_delimiter = ',', value_name = "GROUPS")]
+    except: Option<Vec<String>>,
+    /// Of display, read, modify, delete and govern [default: read; all for a deny without columns]
+    #[arg(long, alias = "action", value_delimiter = ',')]
+    actions: Option<Vec<String>>,
+    /// The store that it is on
+    #[arg(long)]
+    store: Option<String>,
+    /// The source that it is on
+    #[arg(long)]
+    source: Option<String>,
+    /// The dataset that it is on
+    #[arg(long)]
+    dataset: Option<String>,
+    /// The dataset's columns that it allows, denies or masks
+    #[arg(long, alias = "column", value_delimiter = ',')]
+    columns: Option<Vec<String>>,
+    /// A filter's condition, such as "region = 'north'"
+    #[arg(long, value_name = "SQL")]
+    rows: Option<String>,
+    /// null, last4, or an expression
+    #[arg(long, value_name = "SQL", allow_hyphen_values = true)]
+    mask: Option<String>,
+    /// Open a view although policies restrict the tables that it shows
+    #[arg(long)]
+    trust_view: bool,
+    /// When it starts to hold, such as 2030-01-31
+    #[arg(long, value_name = "TIME")]
+    valid_from: Option<String>,
+    /// When it stops
+    #[arg(long, value_name = "TIME")]
+    valid_until: Option<String>,
+}
+
+impl Parts {
+    fn body(self) -> Value {
+        given(json!({
+            "effect": self.effect,
+            "to": self.to,
+            "except": self.except,
+            "actions": self.actions,
+            "on": given(json!({"store": self.store, "source": self.source, "dataset": self.dataset})),
+            "columns": self.columns,
+            "rows": self.rows,
+            "mask": self.mask,
+            "trust_view": self.trust_view,
+            "valid_from": self.valid_from,
+            "valid_until": self.valid_until,
+        }))
+    }
+}
+
+impl Command {
+    pub async fn run(self, client: &Client) -> Result<()> {
+        match self {
+            Self::Set { name, file, parts } => {
+                let body = match file {
+                    Some(file) => serde_json::from_str(&super::read_text(&file)?)
+                        .with_context(|| format!("{} is not JSON", file.display()))?,
+                    None => parts.body(),
+                };
+                let policy = client.call(Method::PUT, &["v1", "policies", &name], Some(&body)).await?;
+                client.print(&policy, || {
+                    output::warnings(&policy);
+                    say(format!("saved policy {name}"))
+                })
+            }
+            Self::List => {
+                let members = [
+                    "name", "effect", "to", "except", "actions", "on", "columns", "rows", "mask", "warnings",
+                ];
+                client.print_list(&client.list(&["v1", "policies"], &[], None).await?, &members)
+            }
+            Self::Show { name } => client.show(&["v1", "policies", &name]).await,
+            Self::Remove { name } => {
+                client.remove(&["v1", "policies", &name], format!("removed policy {name}")).await
+            }
+        }
+    }
+}

@@ -1,0 +1,136 @@
+//! The settings of `vlake serve`. A flag wins over its variable, and that over the file's key.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, bail};
+use serde::Deserialize;
+use vlake_lake::Settings;
+
+use crate::local;
+
+pub const DEFAULT_LISTEN: &str = "127.0.0.1:8082";
+
+#[derive(clap::Args, Deserialize, Default)]
+#[serde(default, deny_unknown_fields)]
+pub struct Serve {
+    /// A TOML file with any of these flags as keys, such as data_dir = "/var/lib/vlake"
+    #[arg(long, env = "VLAKE_CONFIG", value_name = "FILE")]
+    #[serde(skip)]
+    config: Option<PathBuf>,
+    /// Where the catalog, its secrets and the receipts are kept [default: ~/.local/share/vlake]
+    #[arg(long, env = "VLAKE_DATA_DIR", value_name = "DIR")]
+    #[serde(alias = "data-dir")]
+    pub data_dir: Option<PathBuf>,
+    /// Where to serve REST [default: 127.0.0.1:8082]
+    #[arg(long, env = "VLAKE_LISTEN", value_name = "HOST:PORT")]
+    pub listen: Option<String>,
+    /// A folder under which file:// and sqlite:// sources may lie; repeat it, or put : between several
+    #[arg(long, env = "VLAKE_ALLOW_FILES", value_name = "DIR", value_delimiter = ':')]
+    #[serde(alias = "allow-files")]
+    pub allow_files: Vec<PathBuf>,
+    /// Memory for all queries' joins, sorts and aggregates, such as 8GB [default: half of the machine's]
+    #[arg(long, env = "VLAKE_MEMORY_LIMIT", value_name = "SIZE")]
+    #[serde(alias = "memory-limit")]
+    memory_limit: Option<String>,
+    /// The longest that a query may run or be read [default: 1h]
+    #[arg(long, env = "VLAKE_QUERY_TIMEOUT", value_name = "DURATION")]
+    #[serde(alias = "query-timeout")]
+    query_timeout: Option<String>,
+    /// How long receipts of queries are kept [default: 90d]
+    #[arg(long, env = "VLAKE_RECEIPT_RETENTION", value_name = "DURATION")]
+    #[serde(alias = "receipt-retention")]
+    receipt_retention: Option<String>,
+    /// Replace the tokens of the user admin with VLAKE_ADMIN_TOKEN, or with a new one
+    #[arg(long, env = "VLAKE_RESET_ADMIN_TOKEN", value_parser = clap::builder::BoolishValueParser::new())]
+    #[serde(alias = "reset-admin-token")]
+    reset_admin_token: bool,
+    /// error, warn, info or debug [default: info]
+    #[arg(long, env = "VLAKE_LOG", value_name = "LEVEL")]
+    pub log: Option<String>,
+}
+
+pub struct Gateway {
+    pub data_dir: PathBuf,
+    pub listen: String,
+    pub allow_files: Vec<PathBuf>,
+    pub log: tracing::Level,
+    pub lake: Settings,
+}
+
+impl Serve {
+    pub fn settle(self) -> Result<Gateway> {
+        let file = self.config.as_deref().map(read).transpose()?.unwrap_or_default();
+        let duration = |flag, text: Option<String>, default| {
+            let parsed = humantime::parse_duration(text.as_deref().unwrap_or(default))
+                .ok()
+                .filter(|duration| *duration > Duration::ZERO);
+            parsed.ok_or_else(|| anyhow!("--{flag} must be a duration such as 90s, 6h or 30d"))
+        };
+        let lake = Settings {
+            admin_token: std::env::var("VLAKE_ADMIN_TOKEN")
+                .ok()
+                .map(|token| token.trim().to_owned())
+                .filter(|token| !token.is_empty()),
+            reset_admin_token: self.reset_admin_token || file.reset_admin_token,
+            memory_limit: self
+                .memory_limit
+                .or(file.memory_limit)
+                .map_or_else(|| Ok(machine_memory() / 2), |text| size(&text))?,
+            query_timeout: duration("query-timeout", self.query_timeout.or(file.query_timeout), "1h")?,
+            receipt_retention: duration(
+                "receipt-retention",
+                self.receipt_retention.or(file.receipt_retention),
+                "90d",
+            )?,
+        };
+        let log = self.log.or(file.log).map_or(Ok(tracing::Level::INFO), |level| level.parse());
+        Ok(Gateway {
+            data_dir: self
+                .data_dir
+                .or(file.data_dir)
+                .or_else(local::default_data_dir)
+                .context("there is no home folder; give --data-dir")?,
+            listen: self.listen.or(file.listen).unwrap_or(DEFAULT_LISTEN.into()),
+            allow_files: if self.allow_files.is_empty() { file.allow_files } else { self.allow_files },
+            log: log.map_err(|_| anyhow!("--log must be error, warn, info or debug"))?,
+            lake,
+        })
+    }
+}
+
+/// Its paths are taken from its own folder.
+fn read(path: &Path) -> Result<Serve> {
+    let text = std::fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
+    let mut file: Serve = toml::from_str(text.trim_start_matches('\u{feff}')).map_err(|cause| {
+        let line = cause
+            .span()
+            .map_or(1, |span| text.bytes().take(span.start).filter(|&byte| byte == b'\n').count() + 1);
+        anyhow!("{}, line {line}: {}", path.display(), cause.message())
+    })?;
+    for own in file.data_dir.iter_mut().chain(&mut file.allow_files) {
+        *own = path.parent().unwrap_or(path).join(&*own);
+    }
+    Ok(file)
+}
+
+fn size(text: &str) -> Result<usize> {
+    let (number, unit) = text.split_at(text.find(|c: char| c.is_ascii_alphabetic()).unwrap_or(text.len()));
+    let power = ["", "k", "m", "g", "t"]
+        .iter()
+        .position(|prefix| unit.to_ascii_lowercase().trim_end_matches(['b', 'i']) == *prefix);
+    match (number.trim().parse::<f64>(), power) {
+        (Ok(number), Some(power)) if number * 1024_f64.powi(power as i32) >= 1_048_576.0 => {
+            Ok((number * 1024_f64.powi(power as i32)) as usize)
+        }
+        _ => bail!("--memory-limit must be a size of 1MB or more, such as 512MB or 8GB"),
+    }
+}
+
+/// The machine's memory or its container's, or 8 GiB where neither can be read.
+fn machine_memory() -> usize {
+    let number =
+        |path, word| std::fs::read_to_string(path).ok()?.split_whitespace().nth(word)?.parse::<usize>().ok();
+    let machine = number("/proc/meminfo", 1).map(|kibibytes| kibibytes << 10);
+    machine.into_iter().chain(number("/sys/fs/cgroup/memory.max", 0)).min().unwrap_or(8 << 30)
+}
