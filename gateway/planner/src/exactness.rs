@@ -1,25 +1,22 @@
 //! Where the engine's own coercions would round, overflow or wrap a source's exact values, these come first.
 
-use std::sync::Arc;
-
-use datafusion::arrow::compute::kernels::numeric;
 use datafusion::arrow::datatypes::{DataType, FieldRef, TimeUnit};
 use datafusion::common::config::ConfigOptions;
 use datafusion::common::datatype::DataTypeExt;
 use datafusion::common::tree_node::{Transformed, TreeNode};
-use datafusion::common::{DFSchema, Result, ScalarValue, exec_datafusion_err, exec_err};
+use datafusion::common::{DFSchema, Result, ScalarValue};
 use datafusion::logical_expr::expr_rewriter::NamePreserver;
 use datafusion::logical_expr::planner::TypePlanner;
 use datafusion::logical_expr::utils::merge_schema;
 use datafusion::logical_expr::{
-    BinaryExpr, ColumnarValue, Expr, ExprSchemable, LogicalPlan, Operator, ScalarFunctionArgs, ScalarUDF,
-    ScalarUDFImpl, Signature, Volatility, binary_expr, cast, lit,
+    BinaryExpr, Expr, ExprSchemable, LogicalPlan, Operator, Union, binary_expr, cast, lit,
 };
 use datafusion::optimizer::AnalyzerRule;
-use datafusion::physical_expr_common::datum::apply;
 use datafusion::sql::sqlparser::ast::{self, TimezoneInfo};
 use vlake_connector::parse;
-use vlake_metamodel::{timestamp_type, timestamptz_type, type_name};
+use vlake_metamodel::{timestamp_type, timestamptz_type};
+
+use crate::overflow;
 
 /// Makes SQL's `timestamp` count microseconds, as the sources do. Nanoseconds end in the year 2262.
 #[derive(Debug)]
@@ -55,9 +52,12 @@ impl AnalyzerRule for Exactness {
                 let name = names.save(&expr);
                 Ok(rewrite_all(expr, &schema)?.update_data(|expr| name.restore(expr)))
             })?;
-            // A union's schema is made again, with its inputs' types reconciled, by the engine's own coercion.
-            plan.map_data(|plan| {
-                if matches!(plan, LogicalPlan::Union(_)) { Ok(plan) } else { plan.recompute_schema() }
+            plan.map_data(|plan| match plan {
+                LogicalPlan::Union(union) => {
+                    Union::try_new_with_loose_types(union.inputs).map(LogicalPlan::Union)
+                }
+                LogicalPlan::Aggregate(aggregate) => overflow::checked_sums(aggregate),
+                other => other.recompute_schema(),
             })
         });
         Ok(rewritten?.data)
@@ -111,7 +111,18 @@ fn rewrite(mut expr: Expr, schema: &DFSchema) -> Expr {
             _ => {}
         }
     }
-    checked(expr, schema)
+    // A long list is searched by the floats' bits, in which the two zeros differ.
+    if let Expr::InList(list) = &mut expr
+        && types[0].is_floating()
+        && list
+            .list
+            .iter()
+            .filter_map(Expr::as_literal)
+            .any(|item| matches!(item.cast_to(&DataType::Float64), Ok(ScalarValue::Float64(Some(0.0)))))
+    {
+        list.list.extend([lit(0.0), lit(-0.0)]);
+    }
+    overflow::checked(expr, schema)
 }
 
 /// The type in which a timestamp of this type is compared.
@@ -149,65 +160,5 @@ fn as_decimal(expr: &Expr) -> Option<Expr> {
             right,
         }) => Some(binary_expr(as_decimal(left)?, *op, as_decimal(right)?)),
         _ => None,
-    }
-}
-
-fn checked(expr: Expr, schema: &DFSchema) -> Expr {
-    let Expr::BinaryExpr(BinaryExpr { left, op, right }) = &expr else { return expr };
-    let name = match op {
-        Operator::Plus => "add",
-        Operator::Minus => "subtract",
-        Operator::Multiply => "multiply",
-        _ => return expr,
-    };
-    let is_integer = |side: &Expr| side.get_type(schema).is_ok_and(|own| own.is_integer());
-    let Some(result) = (is_integer(left) && is_integer(right))
-        .then(|| expr.get_type(schema).ok())
-        .flatten()
-        .filter(DataType::is_integer)
-    else {
-        return expr;
-    };
-    let signature = Signature::exact(vec![result.clone(); 2], Volatility::Immutable);
-    let operands =
-        [left, right].map(|side| side.clone().cast_to(&result, schema).unwrap_or_else(|_| (**side).clone()));
-    ScalarUDF::new_from_shared_impl(Arc::new(Checked { name, result, signature })).call(operands.into())
-}
-
-#[derive(Debug, PartialEq, Eq, Hash)]
-struct Checked {
-    name: &'static str,
-    result: DataType,
-    signature: Signature,
-}
-
-impl ScalarUDFImpl for Checked {
-    fn name(&self) -> &str {
-        self.name
-    }
-
-    fn signature(&self) -> &Signature {
-        &self.signature
-    }
-
-    fn return_type(&self, _operands: &[DataType]) -> Result<DataType> {
-        Ok(self.result.clone())
-    }
-
-    fn invoke_with_args(&self, call: ScalarFunctionArgs) -> Result<ColumnarValue> {
-        let [left, right] = call.args.as_slice() else {
-            return exec_err!("{} takes two operands", self.name);
-        };
-        let kernel = match self.name {
-            "add" => numeric::add,
-            "subtract" => numeric::sub,
-            _ => numeric::mul,
-        };
-        apply(left, right, kernel).map_err(|_| {
-            exec_datafusion_err!(
-                "a result is out of the range of {}; cast an operand to a wider type",
-                type_name(&self.result)
-            )
-        })
     }
 }

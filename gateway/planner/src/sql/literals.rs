@@ -46,11 +46,6 @@ pub fn substitute(tree: &mut impl VisitMut, params: &[Json], identity: &Identity
         }
         let replacement = match &*expr {
             Expr::Function(call) => of_identity(call, identity)?,
-            Expr::Identifier(name)
-                if name.quote_style.is_none() && name.value.eq_ignore_ascii_case("current_user") =>
-            {
-                Some(text(&identity.name))
-            }
             Expr::Value(value) => long_number(&value.value)?,
             _ => None,
         };

@@ -1,5 +1,6 @@
 //! The caller's SQL before the engine sees it: bounded, checked to be a read, and with every name resolved.
 
+mod distinct;
 mod literals;
 mod names;
 mod parse;
@@ -7,10 +8,11 @@ mod scope;
 mod show;
 mod tables;
 
-use std::collections::HashSet;
+use std::collections::BTreeSet;
 
-use datafusion::sql::sqlparser::ast::{Expr, Ident, Query, SelectItem, SetExpr, Statement};
+use datafusion::sql::sqlparser::ast::{Expr, Ident, Statement};
 
+use self::distinct::Headings;
 use self::names::Resolver;
 pub use self::parse::{MAX_SQL_BYTES, STACK_BYTES};
 use self::tables::Tables;
@@ -28,9 +30,6 @@ pub fn quoted(name: &str) -> String {
         && name.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'_');
     if plain { name.into() } else { format!("\"{}\"", name.replace('"', "\"\"")) }
 }
-
-/// For each column of an answer, the name that replaces the engine's own.
-pub type Headings = Vec<Option<String>>;
 
 pub fn prepare(
     question: &Question,
@@ -50,9 +49,10 @@ pub fn prepare(
         },
         _ => return Err(parse::read_only("this statement")),
     };
-    let headings = headings(query).filter(|_| !explained);
+    let headings = distinct::headings(query).filter(|_| !explained);
     literals::substitute(query, &question.params, view.identity())?;
     Resolver::new(Some((&tables, door))).query(query)?;
+    distinct::tell_casts_apart(query)?;
     Ok((statement, headings))
 }
 
@@ -62,50 +62,6 @@ pub fn prepare_expression(sql: &str, columns: Vec<String>, identity: &Identity) 
     literals::substitute(&mut expr, &[], identity)?;
     Resolver::new(None).expression_over(&mut expr, columns)?;
     Ok(expr)
-}
-
-/// An expression without an alias is headed by its own text. The engine refuses a select that has one name
-/// twice, so a repeat gets an alias that the heading then hides.
-fn headings(query: &mut Query) -> Option<Headings> {
-    let mut body = &mut *query.body;
-    let select = loop {
-        body = match body {
-            SetExpr::Select(select) => break select,
-            SetExpr::Query(inner) => &mut inner.body,
-            SetExpr::SetOperation { left, .. } => left,
-            _ => return None,
-        };
-    };
-    if !select
-        .projection
-        .iter()
-        .all(|item| matches!(item, SelectItem::UnnamedExpr(_) | SelectItem::ExprWithAlias { .. }))
-    {
-        return None;
-    }
-    let mut seen = HashSet::new();
-    let heading = |(at, item): (usize, &mut SelectItem)| {
-        let SelectItem::UnnamedExpr(expr) = item else { return None };
-        let text = expr.to_string();
-        let column = match expr {
-            Expr::Identifier(name) => Some(name.value.clone()),
-            Expr::CompoundIdentifier(parts) => parts.last().map(|name| name.value.clone()),
-            _ => None,
-        };
-        let is_new = seen.insert(text.clone());
-        if is_new && column.is_some() {
-            return None;
-        }
-        // A cast has its operand's name, and a parameter its value's, so those may repeat another unseen.
-        if !is_new || matches!(expr, Expr::Cast { .. } | Expr::Value(_)) {
-            *item = SelectItem::ExprWithAlias {
-                expr: expr.clone(),
-                alias: Ident::with_quote('"', format!("#{}", at + 1)),
-            };
-        }
-        Some(column.unwrap_or(text))
-    };
-    Some(select.projection.iter_mut().enumerate().map(heading).collect())
 }
 
 /// The candidate that a name means: a quoted name only itself; another its lower-case form, or else the one
@@ -122,8 +78,7 @@ fn pick<T>(
         .into_iter()
         .filter(|candidate| name(candidate) == wanted || alike(candidate))
         .partition(|candidate| name(candidate) == wanted);
-    let spellings: std::collections::BTreeSet<_> =
-        alike.iter().map(|candidate| quoted(name(candidate))).collect();
+    let spellings: BTreeSet<_> = alike.iter().map(|candidate| quoted(name(candidate))).collect();
     match (exact.is_empty(), spellings.len()) {
         (false, _) => Ok(exact),
         (true, ..=1) => Ok(alike),

@@ -6,7 +6,7 @@ use datafusion::sql::sqlparser::ast::{Expr, Select, Statement, TableFactor, Visi
 use datafusion::sql::sqlparser::dialect::GenericDialect;
 use datafusion::sql::sqlparser::keywords::Keyword;
 use datafusion::sql::sqlparser::parser::{Parser, ParserError};
-use datafusion::sql::sqlparser::tokenizer::{Token, Tokenizer};
+use datafusion::sql::sqlparser::tokenizer::{Token, Tokenizer, Whitespace};
 
 use crate::{Error, Result};
 
@@ -98,7 +98,16 @@ fn parser(sql: &str) -> Result<Parser<'static>> {
         return Err(Error::TooLarge(format!("the SQL is longer than the limit of {MAX_SQL_BYTES} bytes")));
     }
     let tokens = Tokenizer::new(&GenericDialect, sql.trim_start_matches('\u{feff}')).tokenize_with_location();
-    let tokens = tokens.map_err(|cause| syntax(cause.into()))?;
+    let mut tokens = tokens.map_err(|cause| syntax(cause.into()))?;
+    // The parser knows current_user only without brackets.
+    for at in 2..tokens.len() {
+        if let [name, open, close] = &mut tokens[at - 2..=at]
+            && matches!(&name.token, Token::Word(word) if word.keyword == Keyword::CURRENT_USER)
+            && (&open.token, &close.token) == (&Token::LParen, &Token::RParen)
+        {
+            [open.token, close.token] = [const { Token::Whitespace(Whitespace::Space) }; 2];
+        }
+    }
     let is_operator = |token: &Token| match token {
         Token::Word(word) => {
             !matches!(word.keyword, Keyword::NoKeyword | Keyword::NULL | Keyword::TRUE | Keyword::FALSE)

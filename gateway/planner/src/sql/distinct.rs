@@ -1,0 +1,102 @@
+//! The engine tells expressions apart by names that leave out casts and subqueries, and refuses two of one name.
+//! These rewrites keep ordinary SQL clear of that.
+
+use std::collections::{HashMap, HashSet};
+use std::ops::ControlFlow;
+
+use datafusion::sql::sqlparser::ast::{
+    Expr, Ident, Query, SelectItem, SetExpr, visit_expressions, visit_expressions_mut,
+};
+
+use super::parse;
+use crate::Result;
+
+/// For each column of an answer, the name that replaces the engine's own.
+pub type Headings = Vec<Option<String>>;
+
+/// An expression without an alias is headed by its own text, and gets an alias that the heading then hides. So
+/// does a column that is selected twice.
+pub fn headings(query: &mut Query) -> Option<Headings> {
+    let mut body = &mut *query.body;
+    let select = loop {
+        body = match body {
+            SetExpr::Select(select) => break select,
+            SetExpr::Query(inner) => &mut inner.body,
+            SetExpr::SetOperation { left, .. } => left,
+            _ => return None,
+        };
+    };
+    if !select
+        .projection
+        .iter()
+        .all(|item| matches!(item, SelectItem::UnnamedExpr(_) | SelectItem::ExprWithAlias { .. }))
+    {
+        return None;
+    }
+    let mut seen = HashSet::new();
+    let heading = |(at, item): (usize, &mut SelectItem)| {
+        let SelectItem::UnnamedExpr(expr) = item else { return None };
+        let text = expr.to_string();
+        let column = match expr {
+            Expr::Identifier(name) => Some(name.value.clone()),
+            Expr::CompoundIdentifier(parts) => parts.last().map(|name| name.value.clone()),
+            _ => None,
+        };
+        if seen.insert(text.clone()) && column.is_some() {
+            return None;
+        }
+        *item = SelectItem::ExprWithAlias {
+            expr: expr.clone(),
+            alias: Ident::with_quote('"', format!("#{}", at + 1)),
+        };
+        Some(column.unwrap_or(text))
+    };
+    Some(select.projection.iter_mut().enumerate().map(heading).collect())
+}
+
+/// Where two calls differ only by casts, as `max(at)` and `max(at::date)` do, puts every cast into a `coalesce`
+/// that changes no value and has as many NULLs as tell its type from the others.
+pub fn tell_casts_apart(query: &mut Query) -> Result<()> {
+    let mut calls = HashMap::new();
+    let clash = visit_expressions(query, |expr| {
+        let clashes = matches!(expr, Expr::Function(_))
+            && calls
+                .insert(without_casts(expr), expr.to_string())
+                .is_some_and(|other| other != expr.to_string());
+        if clashes { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    });
+    if clash.is_continue() {
+        return Ok(());
+    }
+    let mut types = HashMap::new();
+    let wrapped = visit_expressions_mut(query, |expr| {
+        let Expr::Cast { data_type, kind, .. } = expr else { return ControlFlow::Continue(()) };
+        let next = types.len();
+        let nulls = *types.entry((data_type.clone(), kind.clone())).or_insert(next);
+        match parse::expression(&format!("coalesce(value{})", ", NULL".repeat(nulls))) {
+            Ok(mut call) => {
+                let _: ControlFlow<()> = visit_expressions_mut(&mut call, |part| {
+                    if matches!(part, Expr::Identifier(_)) {
+                        *part = expr.clone();
+                    }
+                    ControlFlow::Continue(())
+                });
+                *expr = call;
+                ControlFlow::Continue(())
+            }
+            Err(error) => ControlFlow::Break(error),
+        }
+    });
+    wrapped.break_value().map_or(Ok(()), Err)
+}
+
+fn without_casts(expr: &Expr) -> String {
+    let mut bare = expr.clone();
+    let _: ControlFlow<()> = visit_expressions_mut(&mut bare, |part| {
+        if let Expr::Cast { expr: inner, .. } | Expr::Nested(inner) = part {
+            *part = (**inner).clone();
+        }
+        ControlFlow::Continue(())
+    });
+    bare.to_string()
+}
