@@ -1,14 +1,15 @@
 //! Bringing a source's datasets in line with what a harvest found. Only what differs is written.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
 use sha2::{Digest, Sha256};
 use uuid::Uuid;
-use vlake_metamodel::{Entity, EntityName, Metadata, Overlap};
+use vlake_metamodel::{Entity, Metadata, Overlap};
 use vlake_ontology::dcpac;
 
+use crate::matches::Matches;
 use crate::rdf::{dataset, service};
 use crate::{Change, Dataset, Head, Result, Source, now};
 
@@ -38,13 +39,14 @@ impl Change<'_> {
             self.before.source_by_id(source.id).map_or_else(|| source.clone(), |old| Source::clone(old));
         let heads = self.catalog.heads(self.before, source.id)?;
         let (harvest, ended_at) = (Uuid::now_v7(), now());
-        let matches = Matches::new(&heads, &found.entities);
+        let matches = Matches::new(&heads, &found.entities, &self.restricted_datasets(source.id)?);
         let mut report = HarvestReport { datasets: found.entities.len() as u64, ..HarvestReport::default() };
         let mut touched = false;
 
         for mut entity in found.entities {
             entity.foreign_keys.retain(|key| matches.ids.contains_key(&key.references));
             if let Overlap::With(names) = &mut entity.overlap {
+                names.extend(matches.former_names(names));
                 names.sort();
                 names.dedup();
             }
@@ -73,7 +75,7 @@ impl Change<'_> {
                 digest,
                 harvest,
                 modified_at: ended_at,
-                formerly: matches.formerly(id, &entity),
+                formerly: matches.formerly.get(&id).cloned().unwrap_or_default(),
                 removed_at: None,
                 curation: old.map(|old| old.curation.clone()).unwrap_or_default(),
             };
@@ -133,49 +135,22 @@ impl Change<'_> {
         self.put_source(source)?;
         Ok(report)
     }
-}
 
-/// Which dataset each entity is: the one that has or had its name, else the one that was renamed to it.
-struct Matches<'a> {
-    ids: HashMap<EntityName, Uuid>,
-    old: HashMap<Uuid, &'a Head>,
-    by_native_id: HashMap<&'a str, &'a Head>,
-}
-
-impl<'a> Matches<'a> {
-    fn new(heads: &'a [Arc<Head>], entities: &[Entity]) -> Self {
-        let heads = || heads.iter().map(AsRef::as_ref);
-        let by_name: HashMap<_, _> = heads().map(|head| (&head.name, head.id)).collect();
-        // A live dataset comes last, and so wins over a tombstone.
-        let by_age = heads()
-            .filter(|head| head.removed_at.is_some())
-            .chain(heads().filter(|head| head.removed_at.is_none()));
-        let by_native_id: HashMap<_, _> =
-            by_age.filter_map(|head| Some((head.native_id.as_deref()?, head))).collect();
-        let names: HashSet<_> = entities.iter().map(|entity| &entity.name).collect();
-        let renamed = |entity: &Entity| {
-            by_native_id.get(entity.native_id.as_deref()?).filter(|old| !names.contains(&old.name))
-        };
-        let id = |entity: &Entity| {
-            by_name.get(&entity.name).copied().or_else(|| renamed(entity).map(|old| old.id))
-        };
-        let ids = entities
-            .iter()
-            .map(|entity| (entity.name.clone(), id(entity).unwrap_or_else(Uuid::new_v4)))
+    /// The source's datasets that a policy of their own hides from someone, wholly or in part.
+    fn restricted_datasets(&self, source: Uuid) -> Result<Vec<Arc<Dataset>>> {
+        let ids: BTreeSet<_> = self
+            .before
+            .policies
+            .values()
+            .filter(|policy| policy.hides_data())
+            .filter_map(|policy| policy.on.dataset)
             .collect();
-        Self { ids, old: heads().map(|head| (head.id, head)).collect(), by_native_id }
-    }
-
-    /// When a table is renamed and another takes its name, the policies stay with the name, and the data moves.
-    fn formerly(&self, id: Uuid, entity: &Entity) -> BTreeSet<Uuid> {
-        let moved = entity.native_id.as_deref().and_then(|native_id| self.by_native_id.get(native_id));
-        let earlier = self
-            .old
-            .get(&id)
+        let mut datasets = ids
             .into_iter()
-            .chain(moved)
-            .flat_map(|head| head.formerly.iter().copied().chain([head.id]));
-        earlier.filter(|other| *other != id).collect()
+            .filter_map(|id| self.catalog.dataset(self.before, id).transpose())
+            .collect::<Result<Vec<_>>>()?;
+        datasets.retain(|dataset| dataset.head.source == source);
+        Ok(datasets)
     }
 }
 

@@ -10,6 +10,7 @@ mod directory;
 mod error;
 mod export;
 mod harvest;
+mod matches;
 mod names;
 mod rdf;
 mod records;

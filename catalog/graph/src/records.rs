@@ -70,7 +70,7 @@ pub struct Head {
     /// The harvest that last added or changed it.
     pub harvest: Uuid,
     pub modified_at: DateTime<Utc>,
-    /// The datasets whose names this one's table once had, and whose restrictions it so must not escape.
+    /// The datasets that this one's table once was, or may have been, and whose restrictions it must not escape.
     pub formerly: BTreeSet<Uuid>,
     /// Set on a tombstone.
     pub removed_at: Option<DateTime<Utc>>,

@@ -1,0 +1,81 @@
+//! Which dataset each harvested entity is: the one that has or had its name, else the one that was renamed to it.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::sync::Arc;
+
+use uuid::Uuid;
+use vlake_metamodel::{Entity, EntityName};
+
+use crate::{Dataset, Head};
+
+pub struct Matches<'a> {
+    pub ids: HashMap<EntityName, Uuid>,
+    pub old: HashMap<Uuid, &'a Head>,
+    /// For [`Head::formerly`], where it is not empty.
+    pub formerly: HashMap<Uuid, BTreeSet<Uuid>>,
+    /// Each dataset's name once the harvest is stored.
+    names: HashMap<Uuid, EntityName>,
+}
+
+impl<'a> Matches<'a> {
+    pub fn new(heads: &'a [Arc<Head>], entities: &[Entity], restricted: &[Arc<Dataset>]) -> Self {
+        let old: HashMap<_, _> = heads.iter().map(|head| (head.id, &**head)).collect();
+        let by_name: HashMap<_, _> = heads.iter().map(|head| (&head.name, head.id)).collect();
+        // A live dataset comes last, and so wins over a tombstone.
+        let (removed, live): (Vec<_>, Vec<_>) = heads.iter().partition(|head| head.removed_at.is_some());
+        let by_native_id: HashMap<_, _> = removed
+            .into_iter()
+            .chain(live)
+            .filter_map(|head| Some((head.native_id.as_ref()?, &**head)))
+            .collect();
+        let same_table = |entity: &Entity| by_native_id.get(entity.native_id.as_ref()?).copied();
+
+        let found: HashSet<_> = entities.iter().map(|entity| &entity.name).collect();
+        let id = |entity: &Entity| {
+            let renamed =
+                || same_table(entity).filter(|head| !found.contains(&head.name)).map(|head| head.id);
+            by_name.get(&entity.name).copied().or_else(renamed).unwrap_or_else(Uuid::new_v4)
+        };
+        let ids: HashMap<_, _> = entities.iter().map(|entity| (entity.name.clone(), id(entity))).collect();
+        let mut names: HashMap<_, _> = ids.iter().map(|(name, id)| (*id, name.clone())).collect();
+        let vanished: Vec<_> =
+            restricted.iter().filter(|dataset| !names.contains_key(&dataset.head.id)).collect();
+        for head in heads {
+            names.entry(head.id).or_insert_with(|| head.name.clone());
+        }
+
+        // Policies stay with a name while the data moves: when a table is renamed and another takes its name, and
+        // when the source cannot say that a new table is an old one renamed.
+        let formerly = |entity: &Entity| {
+            let id = ids[&entity.name];
+            let is_new = old.get(&id).is_none_or(|head| head.removed_at.is_some());
+            let alike = vanished
+                .iter()
+                .filter(|gone| is_new && is_alike(&gone.entity, entity))
+                .map(|gone| &gone.head);
+            let earlier = old.get(&id).copied().into_iter().chain(same_table(entity)).chain(alike);
+            let others: BTreeSet<_> = earlier
+                .flat_map(|head| head.formerly.iter().copied().chain([head.id]))
+                .filter(|other| *other != id)
+                .collect();
+            (!others.is_empty()).then_some((id, others))
+        };
+        let formerly = entities.iter().filter_map(formerly).collect();
+        Self { ids, old, formerly, names }
+    }
+
+    /// The names of the datasets that these once were, which a view of them must not escape either.
+    pub fn former_names(&self, bases: &[EntityName]) -> Vec<EntityName> {
+        let former = bases.iter().filter_map(|base| self.formerly.get(self.ids.get(base)?)).flatten();
+        former.filter_map(|id| self.names.get(id).cloned()).collect()
+    }
+}
+
+/// Whether the new entity has most of the columns of the old, or is a raw file of the same size.
+fn is_alike(old: &Entity, new: &Entity) -> bool {
+    if !old.kind.has_rows() {
+        return new.kind == old.kind && new.statistics.bytes == old.statistics.bytes;
+    }
+    old.variables.iter().filter(|variable| new.variable(&variable.name).is_some()).count() * 2
+        > old.variables.len()
+}
