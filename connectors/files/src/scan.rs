@@ -163,7 +163,8 @@ fn check_names(select: &Select<'_>, names: &[String]) -> Result<()> {
     if let Some(missing) = select.variables().into_iter().find(lacks) {
         return Err(Error::column_changed(&missing.name, "has gone from a file"));
     }
-    match select.entity.variables.iter().filter(lacks).count() * 2 > select.entity.variables.len() {
+    let required = || select.entity.variables.iter().filter(|variable| variable.reading.is_empty());
+    match required().filter(lacks).count() * 2 > required().count() {
         true => Err(changed("a file lacks most of the table's columns")),
         false => Ok(()),
     }

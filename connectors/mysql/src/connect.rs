@@ -238,9 +238,9 @@ impl Login {
 
     async fn kill(&self, id: u32, mark: &str) -> Result<()> {
         let mut killer = self.open().await?;
-        let ours =
-            format!("SELECT 1 FROM information_schema.PROCESSLIST WHERE ID = {id} AND INFO LIKE '{mark}%'");
-        if !killer.rows(&ours).await?.is_empty() {
+        // MySQL fails a query on information_schema's own list while any statement has a character like an emoji.
+        let threads = killer.rows("SHOW PROCESSLIST").await?;
+        if threads.iter().any(|thread| thread.number(0) == Some(id) && thread.text(7).starts_with(mark)) {
             killer.rows(&format!("KILL {id}")).await?;
         }
         self.close(killer).await;

@@ -76,6 +76,8 @@ impl Dialect for MySql {
 
     /// `IS NULL` also finds the zero date.
     fn is_null(&self, variable: &Variable) -> String {
-        format!("{} <=> NULL", self.identifier(&variable.name))
+        let is_dated =
+            variable.native_type.starts_with("date") || variable.native_type.starts_with("timestamp");
+        format!("{} {} NULL", self.identifier(&variable.name), if is_dated { "<=>" } else { "IS" })
     }
 }

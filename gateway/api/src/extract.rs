@@ -2,16 +2,18 @@
 
 use std::sync::Arc;
 
-use axum::body::Bytes;
 use axum::extract::{FromRequest, FromRequestParts, Request};
 use axum::http::request::Parts;
-use axum::http::{HeaderMap, StatusCode, header};
+use axum::http::{HeaderMap, header};
+use futures::TryStreamExt;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
 use vlake_lake::{Code, Error, Lake, Session};
 
-use crate::BODY_BYTES;
 use crate::problem::{Answer, Failure};
+
+/// Room for the longest SQL, with its escapes and parameters.
+const BODY_BYTES: usize = 4 * vlake_lake::MAX_SQL_BYTES;
 
 pub struct Caller(pub Session);
 
@@ -59,19 +61,34 @@ impl<S: Send + Sync, T: DeserializeOwned> FromRequestParts<S> for Query<T> {
     }
 }
 
-pub struct RawBody(pub Bytes);
+pub struct RawBody(pub Vec<u8>);
 
 impl<S: Send + Sync> FromRequest<S> for RawBody {
     type Rejection = Failure;
 
-    async fn from_request(request: Request, state: &S) -> Answer<Self> {
-        let mut bytes = Bytes::from_request(request, state).await.map_err(|cause| match cause.status() {
-            StatusCode::PAYLOAD_TOO_LARGE => {
-                Error::new(Code::TooLarge, format!("the body is longer than the limit of {BODY_BYTES} bytes"))
+    /// A body that is somewhat too long is read and dropped, since a client that is still sending would find its
+    /// connection closed and never see why.
+    async fn from_request(request: Request, _state: &S) -> Answer<Self> {
+        let (mut chunks, mut bytes, mut length) = (request.into_body().into_data_stream(), Vec::new(), 0);
+        while length <= 8 * BODY_BYTES
+            && let Some(chunk) = chunks
+                .try_next()
+                .await
+                .map_err(|cause| Error::invalid(format!("the body was not received: {cause}")))?
+        {
+            length += chunk.len();
+            if length <= BODY_BYTES {
+                bytes.extend(&chunk);
             }
-            _ => Error::invalid(cause.body_text()),
-        })?;
-        Ok(Self(if bytes.starts_with("\u{feff}".as_bytes()) { bytes.split_off(3) } else { bytes }))
+        }
+        if length > BODY_BYTES {
+            return Err(Error::new(
+                Code::TooLarge,
+                format!("the body is longer than the limit of {BODY_BYTES} bytes"),
+            )
+            .into());
+        }
+        Ok(Self(bytes.strip_prefix("\u{feff}".as_bytes()).map(Vec::from).unwrap_or(bytes)))
     }
 }
 

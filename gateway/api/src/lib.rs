@@ -8,7 +8,6 @@ mod routes;
 
 use std::sync::Arc;
 
-use axum::extract::DefaultBodyLimit;
 use axum::http::{HeaderValue, Method, Uri, header};
 use axum::response::Response;
 use axum::routing::get;
@@ -19,9 +18,6 @@ use utoipa_axum::router::OpenApiRouter;
 use vlake_lake::{Code, Error, Lake};
 
 use crate::problem::Failure;
-
-/// Room for the longest SQL, with its escapes and parameters.
-const BODY_BYTES: usize = 4 * vlake_lake::MAX_SQL_BYTES;
 
 #[derive(OpenApi)]
 #[openapi(
@@ -49,7 +45,6 @@ pub fn router(lake: Arc<Lake>) -> Router {
         .method_not_allowed_fallback(async |method: Method, uri: Uri| {
             Failure(Error::new(Code::MethodNotAllowed, format!("{} does not take {method}", uri.path())))
         })
-        .layer(DefaultBodyLimit::max(BODY_BYTES))
         .layer(middleware::map_response(guard_answer))
         .with_state(lake)
 }

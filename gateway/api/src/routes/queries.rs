@@ -143,7 +143,7 @@ async fn run_query(Caller(session): Caller, headers: HeaderMap, RawBody(body): R
         Question { sql, params: params.unwrap_or_default(), source }
     } else {
         Question {
-            sql: String::from_utf8(body.into()).map_err(|_| Error::invalid("the SQL is not UTF-8"))?,
+            sql: String::from_utf8(body).map_err(|_| Error::invalid("the SQL is not UTF-8"))?,
             ..Question::default()
         }
     };

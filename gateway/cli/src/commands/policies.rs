@@ -108,7 +108,17 @@ impl Command {
             }
             Self::List => {
                 let members = [
-                    "name", "effect", "to", "except", "actions", "on", "columns", "rows", "mask", "warnings",
+                    "name",
+                    "effect",
+                    "to",
+                    "except",
+                    "actions",
+                    "on",
+                    "columns",
+                    "rows",
+                    "mask",
+                    "trust_view",
+                    "warnings",
                 ];
                 client.print_list(&client.list(&["v1", "policies"], &[], None).await?, &members)
             }
