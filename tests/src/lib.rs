@@ -1,0 +1,59 @@
+//! What the end-to-end suites share: a gateway process, a client for it, and throwaway databases on real servers.
+
+mod client;
+mod database;
+mod gateway;
+mod relay;
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+pub use client::{Client, Problem};
+pub use database::{Database, Server};
+pub use gateway::Gateway;
+pub use relay::Relay;
+
+/// A setting that `make test` gives. Without it a test fails.
+pub fn setting(name: &str) -> String {
+    std::env::var(name).unwrap_or_else(|_| panic!("{name} is not set; run the tests with `make test`"))
+}
+
+/// A path from the root of the checkout.
+pub fn checkout(path: &str) -> PathBuf {
+    PathBuf::from(setting("CARGO_MANIFEST_DIR")).join("..").join(path)
+}
+
+/// A file of the public test data, which lies beside the checkout.
+pub fn shared(path: &str) -> PathBuf {
+    checkout("../shared/data").join(path)
+}
+
+/// Waits for something that must come to pass. The bound is generous, and is no measure of speed.
+pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
+    let deadline = Instant::now() + Duration::from_secs(60);
+    while !holds() {
+        assert!(Instant::now() < deadline, "waited in vain until {what}");
+        std::thread::sleep(Duration::from_millis(25));
+    }
+}
+
+/// A property test's runner that tries the same cases each time.
+pub fn seeded(cases: u32) -> proptest::test_runner::TestRunner {
+    use proptest::test_runner::{Config, RngAlgorithm, TestRng, TestRunner};
+    let config = Config { cases, failure_persistence: None, max_shrink_iters: 100, ..Config::default() };
+    TestRunner::new_with_rng(config, TestRng::deterministic_rng(RngAlgorithm::ChaCha))
+}
+
+#[track_caller]
+pub fn assert_has(text: &str, words: &[&str]) {
+    for word in words {
+        assert!(text.contains(word), "{word:?} is not in:\n{text}");
+    }
+}
+
+#[track_caller]
+pub fn assert_lacks(text: &str, words: &[&str]) {
+    for word in words {
+        assert!(!text.contains(word), "{word:?} is in:\n{text}");
+    }
+}

@@ -1,0 +1,138 @@
+use std::fs::{self, File};
+use std::ops::Deref;
+use std::path::PathBuf;
+use std::process::{Child, Command};
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use crate::{Client, eventually, setting};
+
+/// A `vlake serve` process with folders of its own. It is also its administrator's client.
+pub struct Gateway {
+    admin: Client,
+    process: Child,
+    flags: Vec<String>,
+    pub home: TempDir,
+}
+
+impl Deref for Gateway {
+    type Target = Client;
+
+    fn deref(&self) -> &Client {
+        &self.admin
+    }
+}
+
+impl Gateway {
+    pub fn start() -> Self {
+        Self::with(&[])
+    }
+
+    pub fn with(flags: &[&str]) -> Self {
+        let (home, flags) =
+            (TempDir::new().unwrap(), flags.iter().map(ToString::to_string).collect::<Vec<_>>());
+        fs::create_dir(home.path().join("files")).unwrap();
+        let (process, admin) = Self::launch(&home, &flags);
+        Self { admin, process, flags, home }
+    }
+
+    /// The binary, with none of the developer's own settings.
+    pub fn program(home: &TempDir) -> Command {
+        let mut command = Command::new(setting("VLAKE_BIN"));
+        command.env_clear().env("HOME", home.path()).current_dir(home.path());
+        command
+    }
+
+    fn launch(home: &TempDir, flags: &[String]) -> (Child, Client) {
+        let log = home.path().join("log");
+        let mut serve = Self::program(home);
+        serve.args([
+            "serve",
+            "--data-dir",
+            "data",
+            "--listen",
+            "127.0.0.1:0",
+            "--allow-files",
+            "files",
+            "--log",
+            "debug",
+        ]);
+        let mut process = serve.args(flags).stderr(File::create(&log).unwrap()).spawn().unwrap();
+        let mut url = None;
+        eventually("the gateway listens", || {
+            let log = fs::read_to_string(&log).unwrap();
+            assert!(process.try_wait().unwrap().is_none(), "the gateway exited: {log}");
+            url = log
+                .split_once("listening on ")
+                .and_then(|(_, rest)| rest.split_once('\n'))
+                .map(|(url, _)| url.to_owned());
+            url.is_some()
+        });
+        (
+            process,
+            Client::new(
+                &url.unwrap(),
+                fs::read_to_string(home.path().join("data/admin-token")).unwrap().trim(),
+            ),
+        )
+    }
+
+    /// As `kill -9` does.
+    pub fn kill(&mut self) {
+        let _ = self.process.kill();
+        self.process.wait().unwrap();
+    }
+
+    /// Kills it, and starts it again on the same data and another port.
+    pub fn restart(&mut self) {
+        self.kill();
+        (self.process, self.admin) = Self::launch(&self.home, &self.flags);
+    }
+
+    pub fn log(&self) -> String {
+        fs::read_to_string(self.home.path().join("log")).unwrap()
+    }
+
+    /// The most memory that the process has held, in MiB.
+    pub fn peak_memory(&self) -> u64 {
+        let status = fs::read_to_string(format!("/proc/{}/status", self.process.id())).unwrap();
+        status.split_once("VmHWM:").unwrap().1.split_whitespace().next().unwrap().parse::<u64>().unwrap()
+            >> 10
+    }
+
+    /// A path under the folder that it may read.
+    pub fn file(&self, path: &str) -> PathBuf {
+        self.home.path().join("files").join(path)
+    }
+
+    pub fn write(&self, path: &str, bytes: impl AsRef<[u8]>) {
+        fs::create_dir_all(self.file(path).parent().unwrap()).unwrap();
+        fs::write(self.file(path), bytes).unwrap();
+    }
+
+    /// Registers the folder that it may read as the source `f`.
+    #[track_caller]
+    pub fn file_source(&self, options: Value) -> Value {
+        self.source("f", &format!("file://{}", self.file("").display()), options)
+    }
+
+    /// Makes an SQLite database, and registers it.
+    #[track_caller]
+    pub fn sqlite_source(&self, name: &str, setup: &str) -> rusqlite::Connection {
+        let path = self.file(&format!("{name}.db"));
+        let database = rusqlite::Connection::open(&path).unwrap();
+        database.execute_batch(setup).unwrap();
+        self.source(name, &format!("sqlite://{}", path.display()), json!({}));
+        database
+    }
+}
+
+impl Drop for Gateway {
+    fn drop(&mut self) {
+        self.kill();
+        if std::thread::panicking() {
+            eprintln!("the gateway's log:\n{}", self.log());
+        }
+    }
+}

@@ -1,0 +1,159 @@
+//! The binary, as a user at a terminal or a script runs it.
+
+use std::io::Write;
+use std::os::unix::fs::PermissionsExt;
+use std::process::Stdio;
+
+use serde_json::json;
+use vlake_tests::{Client, Gateway, Server, assert_has, assert_lacks, eventually};
+
+/// Runs a command with no token, so that it must find the gateway's. Gives its output, or its complaint.
+fn run(gateway: &Gateway, arguments: &[&str], input: &str) -> Result<String, String> {
+    let mut command = Gateway::program(&gateway.home);
+    let mut child = command
+        .env("VLAKE_URL", &gateway.url)
+        .args(arguments)
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let _ = child.stdin.take().unwrap().write_all(input.as_bytes());
+    let output = child.wait_with_output().unwrap();
+    if output.status.success() {
+        Ok(String::from_utf8(output.stdout).unwrap())
+    } else {
+        Err(String::from_utf8(output.stderr).unwrap())
+    }
+}
+
+#[test]
+fn the_demo_answers_two_users_differently() {
+    let home = tempfile::tempdir().unwrap();
+    let output =
+        Gateway::program(&home).env("TMPDIR", home.path()).args(["demo", "--once"]).output().unwrap();
+    assert!(output.status.success(), "{output:?}");
+    let shown = String::from_utf8(output.stdout).unwrap();
+    let (analyst, sales) = shown.split_once("As north-sales").unwrap();
+    assert_has(analyst, &["Olive Deli", "hello@fjord.example", "(6 rows)"]);
+    assert_has(sales, &["Fjord Bakery", "h***", "(3 rows)"]);
+    assert_lacks(sales, &["Olive Deli", "@"]);
+    assert!(home.path().read_dir().unwrap().all(|entry| entry.unwrap().file_name() == ".local"));
+}
+
+#[test]
+fn a_whole_setup_can_be_made_from_the_command_line() {
+    let (database, gateway) = (
+        Server::Postgres.database("CREATE TABLE t AS SELECT 1 AS id, E'a\\x1b[2J' AS s, 40 AS pay"),
+        Gateway::start(),
+    );
+    let vlake = |line: &str| run(&gateway, &line.split(' ').collect::<Vec<_>>(), "").unwrap();
+    let url = database.account("typed", &["SELECT ON t"]).replace(":typed@", "@");
+    vlake("store add hr");
+    let added = run(
+        &gateway,
+        &["source", "add", "db", &url, "--store", "hr", "--password-stdin", "--option", "max_connections=2"],
+        "typed\n",
+    );
+    assert_eq!(added.unwrap(), "added source db with 1 dataset\n");
+    assert_has(&vlake("source list"), &["db", "hr", "up"]);
+    assert_has(&vlake("source harvest db"), &["0 added"]);
+    assert_has(&vlake("source connectors postgres"), &["tls_mode", "verify-full"]);
+    vlake("source update db --unset max_connections");
+    assert_lacks(&vlake("source show db"), &["max_connections", "typed"]);
+    vlake("dataset update db.t --description Wages --keywords a,b");
+    assert_has(&vlake("dataset list wages"), &["db.public.t"]);
+    assert_eq!(vlake("metadata"), "db.public.t (id integer, s text, pay integer)\n");
+
+    let token = vlake("user add reader --groups staff,north");
+    vlake("policy set read --effect allow --to staff --store hr");
+    let deny =
+        json!({"effect": "deny", "to": ["north"], "on": {"dataset": "db.t"}, "columns": ["pay"]}).to_string();
+    run(&gateway, &["policy", "set", "hide", "--file", "-"], &deny).unwrap();
+    run(&gateway, &["policy", "set", "hide", "--file", "-"], &vlake("policy show hide --json")).unwrap();
+    let table = run(&gateway, &["sql", "SELECT * FROM db.t", "--token", token.trim()], "").unwrap();
+    assert_eq!(table, " id | s\n----+------------\n  1 | a\\u{1b}[2J\n(1 row)\n");
+    assert_has(&vlake("query list --user reader"), &["succeeded", "SELECT * FROM db.t"]);
+    assert_has(&vlake("catalog --format nquads"), &["\"db.public.t\""]);
+    assert_has(&run(&gateway, &["source", "remove", "db"], "").unwrap_err(), &["hide"]);
+    for thing in [
+        "policy remove hide",
+        "policy remove read",
+        "user remove reader",
+        "source remove db",
+        "store remove hr",
+    ] {
+        assert_has(&vlake(thing), &["removed"]);
+    }
+    assert_eq!(gateway.each("/v1/stores", "name"), json!(["default"]));
+}
+
+#[test]
+fn each_database_of_a_server_can_be_added_at_once() {
+    let (database, gateway) = (Server::Postgres.database("CREATE TABLE t (n int)"), Gateway::start());
+    // Other tests' databases come and go meanwhile, so some may fail.
+    let _ = run(
+        &gateway,
+        &["source", "add", "pg", &database.url, "--all-databases", "--option", "include=t,orders"],
+        "",
+    );
+    assert_eq!(gateway.rows(&format!("SELECT count(*) FROM pg_{}.t", database.name)), json!([[0]]));
+    assert_eq!(gateway.get("/v1/sources/pg_shop")["options"]["connection_group"], "pg");
+}
+
+#[test]
+fn scripts_run_in_order_and_a_broken_answer_leaves_no_file() {
+    let gateway = Gateway::start();
+    let script = "SELECT ';' AS a; -- one; two\n/* ; */ SELECT 2 AS \"b;\";\nSELECT nothing;\nSELECT 4";
+    assert_has(&run(&gateway, &["sql", "--format", "csv"], script).unwrap_err(), &["nothing"]);
+    assert_eq!(gateway.each("/v1/queries", "state"), json!(["failed", "succeeded", "succeeded"]));
+    let row = run(
+        &gateway,
+        &["sql", "SELECT $1 AS a, $2 AS b", "--param", "007", "--param", "-7", "--format", "ndjson"],
+        "",
+    );
+    assert_eq!(row.unwrap(), "{\"a\":\"007\",\"b\":-7}\n");
+
+    let save = |sql| run(&gateway, &["sql", sql, "--output", "out.csv"], "");
+    save("SELECT 1 AS n").unwrap();
+    assert_has(
+        &save("SELECT 1 / (900000 - value) FROM range(1000000)").unwrap_err(),
+        &["incomplete", "division by zero"],
+    );
+    assert_eq!(std::fs::read_to_string(gateway.home.path().join("out.csv")).unwrap(), "n\n1\n");
+}
+
+#[test]
+fn settings_come_from_flags_variables_and_a_file() {
+    let mut gateway = Gateway::start();
+    let (data, log) = (gateway.home.path().join("data"), gateway.home.path().join("second.log"));
+    assert_eq!(data.join("admin-token").metadata().unwrap().permissions().mode() & 0o777, 0o600);
+    gateway.kill();
+    assert_has(&run(&gateway, &["sql", "SELECT 1"], "").unwrap_err(), &["cannot reach", "vlake serve"]);
+
+    gateway.write(
+        "vlake.toml",
+        "data_dir = '../data'\nlisten = 'overridden'\nquery_timeout = '1s'\nreset_admin_token = true\n",
+    );
+    let mut serve = Gateway::program(&gateway.home);
+    serve
+        .args(["serve", "--config", "files/vlake.toml"])
+        .envs([("VLAKE_LISTEN", "127.0.0.1:0"), ("VLAKE_ADMIN_TOKEN", "chosen")]);
+    let mut process = serve.stderr(std::fs::File::create(&log).unwrap()).spawn().unwrap();
+    eventually("it listens", || std::fs::read_to_string(&log).unwrap().contains("listening"));
+    let url = format!("http://{}", std::fs::read_to_string(data.join("address")).unwrap());
+    let codes = [&gateway.token, "chosen"].map(|token| {
+        Client::new(&url, token)
+            .try_rows("SELECT max(value) FROM range(9000000000000)")
+            .map_err(|problem| problem.code)
+    });
+    process.kill().and(process.wait()).unwrap();
+    assert_eq!(codes, [Err("unauthenticated".into()), Err("timed_out".into())]);
+    assert!(!data.join("admin-token").exists());
+
+    gateway.write("vlake.toml", "\ndatadir = 'x'\n");
+    assert_has(
+        &run(&gateway, &["serve", "--config", "files/vlake.toml"], "").unwrap_err(),
+        &["line 2", "datadir"],
+    );
+}

@@ -1,0 +1,19 @@
+//! Every suite, in one binary so that it is linked once. `make test` gives it the gateway and the servers.
+
+mod api;
+mod catalog;
+mod chinook;
+mod cli;
+mod connections;
+mod files;
+mod harvest;
+mod invariants;
+mod object_stores;
+mod operations;
+mod permissions;
+mod properties;
+mod pushdown;
+mod results;
+mod sql;
+mod sqlite;
+mod types;
