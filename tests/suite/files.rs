@@ -126,6 +126,25 @@ fn csv_values_keep_what_a_type_would_change() {
 }
 
 #[test]
+fn a_column_that_seems_meant_as_numbers_or_dates_is_warned_of() {
+    let text = "kg;price;day;zip;phone;town\n4;1,50;31/12/2024;00420;020-555-0100;Oslo\nn/a;1.200,00;01/02/2025;10115;020-555-0101;7\n6;3;02/02/2025;20095;020-555-0102;Rome\n";
+    let (gateway, warnings) = over(
+        &[("t.csv", text.as_bytes()), ("spaced.csv", b"id, town\n1, Oslo\n")],
+        json!({"text_columns": "t.day"}),
+    );
+    assert_eq!(warnings.as_array().unwrap().len(), 2, "{warnings}");
+    assert_has(
+        &warnings.to_string(),
+        &["kg\\\" of t.csv is read as text: line 3", "price\\\" of t.csv is read as text: its numbers"],
+    );
+    assert_eq!(
+        gateway.rows("SELECT price, day FROM f.t WHERE kg = 'n/a'"),
+        json!([["1.200,00", "01/02/2025"]])
+    );
+    assert_eq!(gateway.rows("SELECT town FROM f.spaced"), json!([["Oslo"]]));
+}
+
+#[test]
 fn a_broken_file_is_named_and_stops_no_other() {
     let (whole, long) = (ids(0..10), gzip(&format!("a,b\n{}", "1,2\n".repeat(9000))));
     let files: [(&str, &[u8]); 9] = [

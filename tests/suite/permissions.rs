@@ -359,6 +359,25 @@ fn a_restricted_caller_gets_a_files_rows_and_never_its_bytes() {
 }
 
 #[test]
+fn a_restricted_tables_rows_are_not_had_as_a_raw_file() {
+    let gateway = Gateway::start();
+    for path in ["a.json", "b.jsonl", "b.jsonl.bak", "c/1.jsonl", "c/2.jsonl.part", "notes.txt"] {
+        gateway.write(path, "{\"id\": 1, \"pay\": 90}\n");
+    }
+    gateway.file_source(json!({}));
+    gateway.policy("read", json!({"effect": "allow", "to": ["*"], "on": {"source": "f"}}));
+    for table in ["a", "b", "c"] {
+        gateway.policy(table, json!({"effect": "deny", "to": ["*"], "on": {"dataset": format!("f.{table}")}, "columns": ["pay"]}));
+    }
+    gateway.write("a.json", "{\"id\": 1, \"pay\": 90}\n{");
+    assert_eq!(gateway.harvest("f")["added"], json!(["f.public.a.json"]));
+    assert_eq!(
+        gateway.user("temp").each("/v1/datasets", "name"),
+        json!(["f.public.b", "f.public.c", "f.public.notes.txt"])
+    );
+}
+
+#[test]
 fn only_administrators_and_stewards_change_things() {
     let Office { boss, lead, gateway, database, .. } = Office::plain();
     let open = on_staff("allow", "guest", json!({}));

@@ -71,8 +71,13 @@ impl<'a> Matches<'a> {
     }
 }
 
-/// Whether the new entity has most of the columns of the old, or is a raw file of the same size.
+/// Whether the new entity lies where the old did, has most of its columns, or is a raw file of the same size.
 fn is_alike(old: &Entity, new: &Entity) -> bool {
+    if let (Some(old), Some(new)) = (&old.place, &new.place)
+        && (new.path.starts_with(&old.path) || old.path.starts_with(&new.path))
+    {
+        return true;
+    }
     if !old.kind.has_rows() {
         return new.kind == old.kind && new.statistics.bytes == old.statistics.bytes;
     }

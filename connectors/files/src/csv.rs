@@ -9,6 +9,7 @@ use vlake_connector::{Error, Result};
 
 use crate::dialect::{self, Dialect};
 use crate::guess::{Guess, Sample};
+use crate::strays::Strays;
 use crate::text::{self, ROW_BYTES, Rows, SAMPLE_BYTES, Text, TextOptions};
 
 /// A last line of our own. The parser ends an unclosed quote at the end of its input without a word, and this
@@ -68,19 +69,28 @@ impl<'a> Csv<'a> {
     }
 
     pub fn sample(mut self) -> Result<Sample> {
-        let mut guesses = vec![Guess::Nothing; self.names().len()];
+        let mut columns = vec![(Guess::Nothing, Strays::default()); self.names().len()];
         let mut rows = Some(0);
         while rows.is_some() && self.next_row()? {
-            for (guess, field) in
-                guesses.iter_mut().zip(&self.record).filter(|(guess, _)| **guess != Guess::Text)
+            for ((column, strays), field) in
+                columns.iter_mut().zip(self.record.iter().map(<[u8]>::trim_ascii))
             {
-                if !self.options.is_null(field.trim_ascii()) {
-                    guess.widen(&Guess::of(field.trim_ascii()));
+                if !self.options.is_null(field) {
+                    let guess = Guess::of(field);
+                    strays.see(field, &guess, || self.line());
+                    column.widen(&guess);
                 }
             }
             rows = rows.map(|rows| rows + 1).filter(|_| self.reader.position().byte() < SAMPLE_BYTES);
         }
-        Ok(Sample { columns: self.dialect.names.into_iter().zip(guesses).collect(), rows })
+        let (guesses, strays): (Vec<_>, Vec<_>) = columns.into_iter().unzip();
+        let notes = self
+            .names()
+            .iter()
+            .zip(strays)
+            .filter_map(|(name, strays)| Some((name.clone(), strays.note()?)))
+            .collect();
+        Ok(Sample { columns: self.dialect.names.into_iter().zip(guesses).collect(), rows, notes })
     }
 
     /// Sends the columns of `schema`. One that the file lacks is NULL.
@@ -94,7 +104,7 @@ impl<'a> Csv<'a> {
             for (column, &(place, is_text)) in places.iter().enumerate() {
                 let field = place
                     .and_then(|place| self.record.get(place))
-                    .map(|field| if is_text { field } else { field.trim_ascii() });
+                    .map(|field| if is_text && !self.dialect.is_spaced { field } else { field.trim_ascii() });
                 rows.append(column, field.filter(|field| !self.options.is_null(field)))
                     .map_err(|e| self.here(e))?;
             }
@@ -141,14 +151,18 @@ impl<'a> Csv<'a> {
     }
 
     fn here(&self, error: Error) -> Error {
+        error.quoting(format!("line {}", self.line()))
+    }
+
+    /// Where the record begins.
+    fn line(&self) -> u64 {
         let bytes = self.record.as_slice();
         let (inside, end) =
             (bytes.iter().filter(|&&byte| byte == b'\n').count() as u64, self.reader.position());
-        let line = match self.line_end {
+        match self.line_end {
             LineEnd::Cr => end.record(),
             LineEnd::Lf if !bytes.ends_with(LAST_LINE) => end.line().saturating_sub(inside + 1),
             LineEnd::Lf | LineEnd::CrLf => end.line().saturating_sub(inside),
-        };
-        error.quoting(format!("line {line}"))
+        }
     }
 }

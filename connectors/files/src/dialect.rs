@@ -17,6 +17,8 @@ pub struct Dialect {
     pub names: Vec<String>,
     /// How many fields a row must have. A header that ends with a separator names one more than that.
     pub least_fields: usize,
+    /// A space follows every separator of the header, so those around values mean nothing.
+    pub is_spaced: bool,
 }
 
 pub fn reader<R: std::io::Read>(input: R, delimiter: u8) -> Reader<R> {
@@ -70,6 +72,7 @@ impl Dialect {
             delimiter,
             preamble: skipped + titles + usize::from(header && !table.is_empty()),
             least_fields: names.len() - unnamed,
+            is_spaced: header && first.len() > 1 && first.iter().skip(1).all(|name| name.starts_with(b" ")),
             names: distinct(names),
         }
     }

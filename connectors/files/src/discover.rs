@@ -8,7 +8,7 @@ use arrow::datatypes::DataType;
 use futures::{FutureExt, StreamExt, stream};
 use vlake_connector::{Error, ErrorKind, Result, Selection, blocking};
 use vlake_metamodel::{
-    Entity, EntityKind, EntityName, Metadata, Place, Statistics, Variable, Warning, type_name,
+    Entity, EntityKind, EntityName, Metadata, Overlap, Place, Statistics, Variable, Warning, type_name,
 };
 
 use crate::csv::Csv;
@@ -54,7 +54,22 @@ pub async fn harvest(store: &Store, options: &Arc<TextOptions>, selection: &Sele
         single.extend(harvest.folder(folder, files).await?);
     }
     harvest.single_files(single).await?;
+    link_raw_files(&mut harvest.metadata.entities);
     Ok(harvest.metadata)
+}
+
+/// A raw file in a table's folder, or named after its file as `staff.csv.bak` is, may hold that table's rows.
+fn link_raw_files(entities: &mut [Entity]) {
+    let tables = entities.iter().filter(|entity| entity.kind.has_rows());
+    let tables: HashMap<_, _> =
+        tables.filter_map(|table| Some((table.place.as_ref()?.path.clone(), table.name.clone()))).collect();
+    for raw in entities.iter_mut().filter(|entity| !entity.kind.has_rows()) {
+        let path = raw.place.as_ref().map_or("", |place| &place.path);
+        let beginnings =
+            path.match_indices(['.', '~']).map(|(at, _)| &path[..at]).chain(layout::table_folder(path));
+        raw.overlap =
+            Overlap::With(beginnings.filter_map(|beginning| tables.get(beginning).cloned()).collect());
+    }
 }
 
 /// The last part of a path, in the schema that is named by the rest.
@@ -191,6 +206,14 @@ impl Harvest<'_> {
             variables.iter_mut().filter(|variable| self.selection.reads_as_text(&name, &variable.name))
         {
             variable.data_type = DataType::Utf8;
+        }
+        let notes = samples.iter().flat_map(|(file, sample)| {
+            sample.notes.iter().map(move |(column, why)| (column, (why, &file.path)))
+        });
+        for (column, (why, path)) in notes.rev().collect::<BTreeMap<_, _>>() {
+            if !self.selection.reads_as_text(&name, column) {
+                self.note(name.clone(), format!("column \"{column}\" of {path} is read as text: {why}"));
+            }
         }
         let media_type = format_of(files[0]).map_or("", Format::media_type).into();
         self.add(Entity {

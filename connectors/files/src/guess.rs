@@ -39,6 +39,8 @@ pub struct Sample {
     pub columns: Vec<(String, Guess)>,
     /// The count of rows, if all were seen.
     pub rows: Option<u64>,
+    /// The columns that may not have been meant as text, each with why it is.
+    pub notes: Vec<(String, String)>,
 }
 
 impl Guess {

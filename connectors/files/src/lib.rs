@@ -14,6 +14,7 @@ mod parquet;
 mod prune;
 mod scan;
 mod store;
+mod strays;
 mod text;
 
 use std::sync::{Arc, Mutex};

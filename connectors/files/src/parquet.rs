@@ -58,6 +58,7 @@ impl Parquet {
                 .map(|field| (field.name().clone(), Guess::Declared(plain(field.data_type()))))
                 .collect(),
             rows: self.metadata.metadata().file_metadata().num_rows().try_into().ok(),
+            notes: Vec::new(),
         }
     }
 
