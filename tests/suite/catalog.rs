@@ -128,6 +128,22 @@ fn all_of_it_survives_a_kill_and_goes_without_a_trace() {
 }
 
 #[test]
+fn a_large_first_harvest_is_stored_whole() {
+    let (mut gateway, columns) =
+        (Gateway::start(), (0..20).map(|at| format!("c{at} INT")).collect::<Vec<_>>().join(", "));
+    let tables: String = (0..300).map(|at| format!("CREATE TABLE t{at} ({columns});")).collect();
+    gateway.sqlite_source("db", &format!("BEGIN; {tables} COMMIT"));
+    gateway.restart();
+    assert_eq!(
+        gateway.rows("SELECT count(DISTINCT table_name), count(*) FROM information_schema.columns"),
+        json!([[300, 6000]])
+    );
+    assert_eq!(gateway.harvest("db")["changed"], json!([]));
+    gateway.call("DELETE /v1/sources/db", Value::Null);
+    vlake_tests::assert_lacks(&gateway.text("/v1/catalog", "text/turtle"), &["c19"]);
+}
+
+#[test]
 fn whatever_was_acknowledged_survives_a_kill_in_the_midst_of_writes() {
     let (mut gateway, tokens) = (Gateway::start(), Mutex::new(Vec::new()));
     for round in 0..if cfg!(feature = "full") { 20 } else { 3 } {

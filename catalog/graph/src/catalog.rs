@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use arc_swap::ArcSwap;
-use oxigraph::model::GraphNameRef;
+use oxigraph::model::{GraphName, GraphNameRef, Triple};
 use parking_lot::Mutex;
 use uuid::Uuid;
 
@@ -9,6 +9,9 @@ use crate::datasets::Caches;
 use crate::rdf::{self, Reader};
 use crate::vault::Vault;
 use crate::{Change, DEFAULT_STORE, DataDir, Error, Result, Snapshot, Store};
+
+const BULK_TRIPLES: usize = 20_000;
+const BULK_MEGABYTES: usize = 500;
 
 pub struct Catalog {
     pub(crate) graph: oxigraph::store::Store,
@@ -61,14 +64,7 @@ impl Catalog {
         let outcome = make(&mut change)?;
         let (after, removed, added) = change.finish()?;
 
-        let mut transaction = self.graph.start_transaction().map_err(Error::from)?;
-        for triple in removed {
-            transaction.remove(triple.as_ref().in_graph(GraphNameRef::DefaultGraph));
-        }
-        for triple in added {
-            transaction.insert(triple.as_ref().in_graph(GraphNameRef::DefaultGraph));
-        }
-        transaction.commit().map_err(Error::from)?;
+        self.write(removed, added)?;
         let after = Arc::new(after);
         self.snapshot.store(after.clone());
         drop(writer);
@@ -77,6 +73,27 @@ impl Catalog {
         let unused = before.sealed.iter().filter(|(owner, name)| after.sealed.get(owner) != Some(name));
         unused.for_each(|(_, name)| self.vault.remove(name));
         Ok(outcome)
+    }
+
+    /// All of it or none. A large source's first harvest goes in as ready-made files, which is several times faster.
+    fn write(&self, removed: Vec<Triple>, added: Vec<Triple>) -> Result<()> {
+        if removed.is_empty() && added.len() >= BULK_TRIPLES {
+            let mut loader = self
+                .graph
+                .bulk_loader()
+                .with_num_threads(2)
+                .with_max_memory_size_in_megabytes(BULK_MEGABYTES);
+            loader.load_quads(added.into_iter().map(|triple| triple.in_graph(GraphName::DefaultGraph)))?;
+            return Ok(loader.commit()?);
+        }
+        let mut transaction = self.graph.start_transaction()?;
+        removed
+            .iter()
+            .for_each(|triple| transaction.remove(triple.as_ref().in_graph(GraphNameRef::DefaultGraph)));
+        added
+            .iter()
+            .for_each(|triple| transaction.insert(triple.as_ref().in_graph(GraphNameRef::DefaultGraph)));
+        Ok(transaction.commit()?)
     }
 
     /// A flush is costly, so the commits that are made during one share the next.
