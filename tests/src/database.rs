@@ -116,7 +116,14 @@ impl Database {
         }
     }
 
-    pub fn try_run(&self, sql: &str) -> Result<Vec<Vec<String>>, String> {
+    #[track_caller]
+    pub fn sorted_rows(&self, sql: &str) -> Vec<Vec<String>> {
+        let mut rows = self.run(sql);
+        rows.sort();
+        rows
+    }
+
+    fn try_run(&self, sql: &str) -> Result<Vec<Vec<String>>, String> {
         self.server.query(&self.url.parse().unwrap(), sql)
     }
 

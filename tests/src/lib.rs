@@ -8,6 +8,8 @@ mod relay;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
+use serde_json::Value;
+
 pub use client::{Client, Problem};
 pub use database::{Database, Server};
 pub use gateway::Gateway;
@@ -56,4 +58,23 @@ pub fn assert_lacks(text: &str, words: &[&str]) {
     for word in words {
         assert!(!text.contains(word), "{word:?} is in:\n{text}");
     }
+}
+
+/// An answer's rows in PostgreSQL's own text, sorted as [`Database::sorted_rows`] sorts them.
+pub fn as_postgres_prints(rows: &Value) -> Vec<Vec<String>> {
+    let text = |value: &Value| match value {
+        Value::Null => "NULL".into(),
+        Value::Bool(flag) => flag.to_string()[..1].into(),
+        Value::String(text) if text.parse::<chrono::NaiveDateTime>().is_ok() => text.replace('T', " "),
+        Value::String(text) => text.clone(),
+        other => other.to_string(),
+    };
+    let mut rows: Vec<Vec<_>> = rows
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|row| row.as_array().unwrap().iter().map(text).collect())
+        .collect();
+    rows.sort();
+    rows
 }

@@ -1,7 +1,7 @@
 //! Chinook in PostgreSQL and in MySQL: joins across the two, against PostgreSQL's own answers.
 
-use serde_json::{Value, json};
-use vlake_tests::{Gateway, Server, shared};
+use serde_json::json;
+use vlake_tests::{Gateway, Server, as_postgres_prints, shared};
 
 /// In PostgreSQL's names. `a.` and `b.` are the two sources.
 const QUERIES: [&str; 8] = [
@@ -52,24 +52,11 @@ fn joins_across_two_servers_give_postgresqls_own_answers() {
     let gateway = Gateway::start();
     assert_eq!(gateway.source("pg", &postgres.url, json!({}))["datasets"], 11);
     assert_eq!(gateway.source("my", &mysql.url, json!({}))["datasets"], 11);
-    let text = |value: &Value| match value {
-        Value::Null => "NULL".into(),
-        Value::String(text) => text.replace("T00:00:00", " 00:00:00"),
-        other => other.to_string(),
-    };
     for sql in QUERIES {
-        let mut expected = postgres.run(&spelled(sql, "public", "public"));
-        expected.sort();
+        let expected = postgres.sorted_rows(&spelled(sql, "public", "public"));
         assert!(expected.len() > 5, "{sql}");
         for (a, b) in [("pg", "my"), ("my", "pg")] {
-            let rows = gateway.rows(&spelled(sql, a, b));
-            let mut found: Vec<Vec<_>> = rows
-                .as_array()
-                .unwrap()
-                .iter()
-                .map(|row| row.as_array().unwrap().iter().map(text).collect())
-                .collect();
-            found.sort();
+            let found = as_postgres_prints(&gateway.rows(&spelled(sql, a, b)));
             assert_eq!(found, expected, "{}", spelled(sql, a, b));
         }
     }

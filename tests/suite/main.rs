@@ -16,4 +16,5 @@ mod pushdown;
 mod results;
 mod sql;
 mod sqlite;
+mod standard;
 mod types;

@@ -141,7 +141,16 @@ impl Harvest<'_> {
                 .for_each(|fault| self.note(name.clone(), format!("its queries will fail: {fault}")));
             self.table(name, folder, &members, &samples, samples.len() == filled.len());
         } else if partitioned {
-            let unlike = || Error::failed("the files of its partitions differ in format or columns");
+            let stray = members
+                .iter()
+                .find(|file| format_of(file) != format || layout::partitions(&file.path).next().is_none());
+            let unlike = || {
+                stray
+                    .into_iter()
+                    .fold(Error::failed("its files differ in format or columns"), |error, file| {
+                        error.quoting(&file.path)
+                    })
+            };
             self.warn(name, &faults.pop().unwrap_or_else(unlike));
         } else {
             alone.extend(members);

@@ -122,6 +122,7 @@ fn plain(data_type: &DataType) -> DataType {
         T::LargeUtf8 | T::Utf8View => T::Utf8,
         T::LargeBinary | T::BinaryView | T::FixedSizeBinary(_) => T::Binary,
         T::Float16 => T::Float32,
+        T::Date64 => T::Date32,
         T::Decimal32(precision, scale) | T::Decimal64(precision, scale) => T::Decimal128(*precision, *scale),
         T::Timestamp(unit, Some(_)) => T::Timestamp(*unit, Some("UTC".into())),
         T::Dictionary(_, values) => plain(values),

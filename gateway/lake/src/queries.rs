@@ -172,7 +172,11 @@ impl Session {
                     Ok(session.lake.engine.plan(&question, view.clone())?)
                 }));
                 run.receipt.datasets = view.opened.lock().clone();
-                match plan.unwrap_or_else(|_| Err(Error::internal("planning stopped unexpectedly"))) {
+                match plan.unwrap_or_else(|_| {
+                    Err(Error::internal(
+                        "the engine failed to plan this query; try writing its subqueries as joins",
+                    ))
+                }) {
                     Ok(plan) => {
                         let (schema, batches) = (plan.schema.clone(), plan.execute().err_into().boxed());
                         Ok(Rows { schema, answer: run.start(batches, Some(plan), RecordBatch::num_rows)? })

@@ -43,8 +43,11 @@ impl From<DataFusionError> for Error {
         }
         match error.find_root() {
             DataFusionError::SchemaError(cause, _) => Self::Invalid(of_schema(cause)),
+            DataFusionError::NotImplemented(what) if what.starts_with("Physical plan does not support logical expression") => {
+                Self::Invalid("not supported: a subquery in this place or with this correlation; write it as a join".into())
+            }
             DataFusionError::NotImplemented(what) => Self::Invalid(format!("not supported: {}", what.chars().take(300).collect::<String>())),
-            root @ (DataFusionError::SQL(..) | DataFusionError::Plan(_)) => Self::Invalid(root.message().into()),
+            root @ (DataFusionError::SQL(..) | DataFusionError::Plan(_)) => Self::Invalid(root.message().replace("While expanding wildcard, ", "")),
             DataFusionError::ResourcesExhausted(_) => Self::OutOfMemory(
                 "the query needs more memory or spill space than the gateway has free; narrow it, or raise --memory-limit".into(),
             ),

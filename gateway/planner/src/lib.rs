@@ -7,7 +7,6 @@ mod engine;
 mod error;
 mod exactness;
 mod information_schema;
-mod overflow;
 mod scan;
 mod sql;
 mod view;

@@ -1,4 +1,9 @@
-//! Where the engine's own coercions would round, overflow or wrap a source's exact values, these come first.
+//! Where the engine's own coercions and rewrites would change an answer, these come first.
+
+mod opaque;
+mod overflow;
+mod subqueries;
+mod time;
 
 use datafusion::arrow::datatypes::{DataType, FieldRef, TimeUnit};
 use datafusion::common::config::ConfigOptions;
@@ -16,7 +21,7 @@ use datafusion::sql::sqlparser::ast::{self, TimezoneInfo};
 use vlake_connector::parse;
 use vlake_metamodel::{timestamp_type, timestamptz_type};
 
-use crate::overflow;
+pub use self::opaque::shielded;
 
 /// Makes SQL's `timestamp` count microseconds, as the sources do. Nanoseconds end in the year 2262.
 #[derive(Debug)]
@@ -48,8 +53,10 @@ impl AnalyzerRule for Exactness {
     fn analyze(&self, plan: LogicalPlan, _config: &ConfigOptions) -> Result<LogicalPlan> {
         let rewritten = plan.transform_up_with_subqueries(|plan| {
             let (schema, names) = (merge_schema(&plan.inputs()), NamePreserver::new(&plan));
+            let is_filter = matches!(plan, LogicalPlan::Filter(_) | LogicalPlan::Join(_));
             let plan = plan.map_expressions(|expr| {
                 let name = names.save(&expr);
+                let expr = if is_filter { subqueries::rewrite_filter(expr, &schema)? } else { expr };
                 Ok(rewrite_all(expr, &schema)?.update_data(|expr| name.restore(expr)))
             })?;
             plan.map_data(|plan| match plan {
@@ -65,10 +72,14 @@ impl AnalyzerRule for Exactness {
 }
 
 pub fn rewrite_all(expr: Expr, schema: &DFSchema) -> Result<Transformed<Expr>> {
-    expr.transform_up(|expr| Ok(Transformed::yes(rewrite(expr, schema))))
+    expr.transform_up(|mut expr| {
+        time::rewrite(&mut expr, schema);
+        Ok(Transformed::yes(opaque::shield(reconcile(expr, schema), schema)))
+    })
 }
 
-fn rewrite(mut expr: Expr, schema: &DFSchema) -> Expr {
+/// Brings operands that meet to a type in which each keeps its value.
+fn reconcile(mut expr: Expr, schema: &DFSchema) -> Expr {
     let (peers, compares): (Vec<&mut Expr>, _) = match &mut expr {
         Expr::BinaryExpr(BinaryExpr { left, op, right }) if op.is_numerical_operators() => {
             (vec![left, right], false)
@@ -107,7 +118,10 @@ fn rewrite(mut expr: Expr, schema: &DFSchema) -> Expr {
         match (float.flatten(), &instant) {
             (Some(decimal), _) if has_decimal && !has_true_float => *peer = decimal,
             _ if has_true_float && own.is_decimal() => *peer = cast(peer.clone(), DataType::Float64),
-            (_, Some(instant)) if is_widened(own, instant) => *peer = cast(peer.clone(), instant.clone()),
+            (_, Some(instant)) if is_widened(own, instant) => {
+                time::add_seconds(peer);
+                *peer = cast(peer.clone(), instant.clone());
+            }
             _ => {}
         }
     }

@@ -7,10 +7,13 @@ use datafusion::common::ScalarValue;
 use datafusion::logical_expr::{BinaryExpr, Expr, Operator};
 use vlake_connector::{Comparison, Predicate, Value};
 
+use crate::exactness::shielded;
+
 /// A longer list would be slow for a source to plan.
 const LONGEST_LIST: usize = 10_000;
 
 pub fn translate(expr: &Expr, schema: &Schema) -> Option<Predicate> {
+    let expr = shielded(expr).unwrap_or(expr);
     let inner = |expr| translate(expr, schema).map(Box::new);
     let negate = |negated, predicate| if negated { Predicate::Not(Box::new(predicate)) } else { predicate };
     Some(match expr {

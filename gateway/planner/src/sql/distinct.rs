@@ -5,10 +5,10 @@ use std::collections::{HashMap, HashSet};
 use std::ops::ControlFlow;
 
 use datafusion::sql::sqlparser::ast::{
-    Expr, Ident, Query, SelectItem, SetExpr, visit_expressions, visit_expressions_mut,
+    Expr, Ident, Query, SelectItem, SetExpr, Value, visit_expressions, visit_expressions_mut,
 };
 
-use super::parse;
+use super::coalesce;
 use crate::Result;
 
 /// For each column of an answer, the name that replaces the engine's own.
@@ -73,19 +73,8 @@ pub fn tell_casts_apart(query: &mut Query) -> Result<()> {
         let Expr::Cast { data_type, kind, .. } = expr else { return ControlFlow::Continue(()) };
         let next = types.len();
         let nulls = *types.entry((data_type.clone(), kind.clone())).or_insert(next);
-        match parse::expression(&format!("coalesce(value{})", ", NULL".repeat(nulls))) {
-            Ok(mut call) => {
-                let _: ControlFlow<()> = visit_expressions_mut(&mut call, |part| {
-                    if matches!(part, Expr::Identifier(_)) {
-                        *part = expr.clone();
-                    }
-                    ControlFlow::Continue(())
-                });
-                *expr = call;
-                ControlFlow::Continue(())
-            }
-            Err(error) => ControlFlow::Break(error),
-        }
+        let operands = std::iter::once(expr.clone()).chain(vec![Expr::value(Value::Null); nulls]);
+        coalesce(operands).map(|call| *expr = call).map_or_else(ControlFlow::Break, ControlFlow::Continue)
     });
     wrapped.break_value().map_or(Ok(()), Err)
 }

@@ -6,11 +6,13 @@ mod names;
 mod parse;
 mod scope;
 mod show;
+mod standard;
 mod tables;
+mod using;
 
 use std::collections::BTreeSet;
 
-use datafusion::sql::sqlparser::ast::{Expr, Ident, Statement};
+use datafusion::sql::sqlparser::ast::{Expr, FunctionArg, FunctionArguments, Ident, ObjectName, Statement};
 
 use self::distinct::Headings;
 use self::names::Resolver;
@@ -51,6 +53,7 @@ pub fn prepare(
     };
     let headings = distinct::headings(query).filter(|_| !explained);
     literals::substitute(query, &question.params, view.identity())?;
+    standard::conform(query)?;
     Resolver::new(Some((&tables, door))).query(query)?;
     distinct::tell_casts_apart(query)?;
     Ok((statement, headings))
@@ -60,6 +63,7 @@ pub fn prepare(
 pub fn prepare_expression(sql: &str, columns: Vec<String>, identity: &Identity) -> Result<Expr> {
     let mut expr = parse::expression(sql)?;
     literals::substitute(&mut expr, &[], identity)?;
+    standard::conform(&mut expr)?;
     Resolver::new(None).expression_over(&mut expr, columns)?;
     Ok(expr)
 }
@@ -91,4 +95,23 @@ fn pick<T>(
 
 fn exactly(name: &str) -> Ident {
     Ident::with_quote('"', name)
+}
+
+/// The name that the engine gives to what is declared so.
+fn declared(name: &Ident) -> String {
+    if name.quote_style.is_some() { name.value.clone() } else { name.value.to_ascii_lowercase() }
+}
+
+fn object_name(parts: &[String]) -> ObjectName {
+    parts.iter().map(|part| exactly(part)).collect::<Vec<_>>().into()
+}
+
+fn coalesce(operands: impl IntoIterator<Item = Expr>) -> Result<Expr> {
+    let mut call = parse::expression("coalesce()")?;
+    if let Expr::Function(function) = &mut call
+        && let FunctionArguments::List(list) = &mut function.args
+    {
+        list.args.extend(operands.into_iter().map(|operand| FunctionArg::Unnamed(operand.into())));
+    }
+    Ok(call)
 }

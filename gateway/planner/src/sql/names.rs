@@ -5,15 +5,15 @@
 use std::ops::ControlFlow;
 
 use datafusion::sql::sqlparser::ast::{
-    ExcludeSelectItem, Expr, Ident, JoinConstraint, JoinOperator, ObjectName, ObjectNamePart, OrderByKind,
-    Query, Select, SelectItem, SelectItemQualifiedWildcardKind, SetExpr, TableAlias, TableFactor,
-    TableWithJoins, VisitMut, VisitorMut, WildcardAdditionalOptions,
+    ExcludeSelectItem, Expr, Ident, ObjectName, ObjectNamePart, OrderByKind, Query, Select, SelectItem,
+    SelectItemQualifiedWildcardKind, SetExpr, TableAlias, TableFactor, TableWithJoins, VisitMut, VisitorMut,
+    WildcardAdditionalOptions,
 };
 
 use super::parse::read_only;
-use super::scope::{Relation, Scope, respell, respell_column};
+use super::scope::{Relation, Scope, respell, respell_alone, respell_column};
 use super::tables::{self, Tables};
-use super::{Door, exactly, pick};
+use super::{Door, declared, exactly, object_name, pick, using};
 use crate::{Error, Result};
 
 /// The engine's functions that make rows from nothing.
@@ -27,11 +27,6 @@ pub struct Resolver<'a> {
     common: Vec<Relation>,
 }
 
-/// The name that the engine gives to what is declared so.
-fn declared(name: &Ident) -> String {
-    if name.quote_style.is_some() { name.value.clone() } else { name.value.to_ascii_lowercase() }
-}
-
 fn aliased(mut relation: Relation, alias: Option<&TableAlias>) -> Relation {
     if let Some(alias) = alias {
         relation.qualifier = vec![declared(&alias.name)];
@@ -42,20 +37,14 @@ fn aliased(mut relation: Relation, alias: Option<&TableAlias>) -> Relation {
     relation
 }
 
-fn object_name(parts: &[String]) -> ObjectName {
-    parts.iter().map(|part| exactly(part)).collect::<Vec<_>>().into()
-}
-
 impl<'a> Resolver<'a> {
     pub fn new(catalog: Option<(&'a Tables<'a>, &'a dyn Door)>) -> Self {
         Self { catalog, scopes: Vec::new(), common: Vec::new() }
     }
 
     pub fn expression_over(mut self, expr: &mut Expr, columns: Vec<String>) -> Result<()> {
-        self.scopes.push(Scope {
-            relations: vec![Relation { qualifier: Vec::new(), columns }],
-            aliases: Vec::new(),
-        });
+        self.scopes
+            .push(Scope { relations: vec![Relation { columns, ..Relation::default() }], ..Scope::default() });
         self.expressions(expr)
     }
 
@@ -115,7 +104,7 @@ impl<'a> Resolver<'a> {
             SetExpr::Table(_) => return Err(Error::Invalid("write SELECT * FROM in place of TABLE".into())),
             _ => return Err(read_only("changing data")),
         };
-        Ok(Scope { relations: Vec::new(), aliases })
+        Ok(Scope { aliases, ..Scope::default() })
     }
 
     fn select(&mut self, select: &mut Select) -> Result<Scope> {
@@ -126,11 +115,26 @@ impl<'a> Resolver<'a> {
         select.from.iter_mut().try_for_each(|tables| self.joined(tables))?;
         self.expressions(&mut select.selection)?;
         let mut aliases = Vec::new();
-        for item in &mut select.projection {
-            aliases.extend(self.item(item)?);
+        if select.projection.is_empty() && !select.from.is_empty() {
+            select.projection.push(SelectItem::Wildcard(WildcardAdditionalOptions::default()));
         }
-        if select.projection.is_empty() {
-            aliases.extend(self.scope().columns().cloned());
+        for mut item in std::mem::take(&mut select.projection) {
+            let names = self.item(&mut item)?;
+            match item {
+                SelectItem::Wildcard(options) if !self.scope().merged.is_empty() => {
+                    if options.opt_replace.is_some()
+                        || options.opt_rename.is_some()
+                        || options.opt_ilike.is_some()
+                    {
+                        return Err(Error::Invalid(
+                            "not supported: * with REPLACE after a join with USING; use ON".into(),
+                        ));
+                    }
+                    select.projection.extend(using::star(self.scope(), |name| names.contains(name))?);
+                }
+                other => select.projection.push(other),
+            }
+            aliases.extend(names);
         }
         self.scope().aliases = aliases;
         self.expressions(&mut select.distinct)?;
@@ -151,6 +155,12 @@ impl<'a> Resolver<'a> {
 
     /// Gives the names of the columns that the item makes.
     fn item(&mut self, item: &mut SelectItem) -> Result<Vec<String>> {
+        if let SelectItem::UnnamedExpr(Expr::Identifier(name)) = item
+            && let Some(merged) = self.scope().merged_column(name)?
+        {
+            *item = merged.item()?;
+            return Ok(vec![merged.name.clone()]);
+        }
         self.expressions(item)?;
         match item {
             SelectItem::UnnamedExpr(Expr::Identifier(name))
@@ -171,26 +181,13 @@ impl<'a> Resolver<'a> {
     }
 
     fn joined(&mut self, tables: &mut TableWithJoins) -> Result<()> {
+        let first = self.scope().relations.len();
         self.factor(&mut tables.relation)?;
         for join in &mut tables.joins {
+            let middle = self.scope().relations.len();
             self.factor(&mut join.relation)?;
             self.expressions(&mut join.join_operator)?;
-            use JoinOperator as J;
-            if let J::Join(on)
-            | J::Inner(on)
-            | J::Left(on)
-            | J::LeftOuter(on)
-            | J::Right(on)
-            | J::RightOuter(on)
-            | J::FullOuter(on) = &mut join.join_operator
-                && let JoinConstraint::Using(columns) = on
-            {
-                for part in columns.iter_mut().flat_map(|column| &mut column.0) {
-                    if let ObjectNamePart::Identifier(column) = part {
-                        respell(column, self.scope().columns())?;
-                    }
-                }
-            }
+            using::write_out(&mut join.join_operator, self.scope(), first, middle)?;
         }
         Ok(())
     }
@@ -210,12 +207,20 @@ impl<'a> Resolver<'a> {
             }
             TableFactor::Table { name, alias, args: None, .. } => aliased(self.table(name)?, alias.as_ref()),
             TableFactor::Derived { subquery, alias, .. } => {
+                // A join's columns are written out with their relations' names.
+                let name = exactly(&format!("#{}.{}", self.scopes.len(), self.scope().relations.len()));
+                alias.get_or_insert(TableAlias { explicit: true, name, columns: Vec::new(), at: None });
                 aliased(Relation { columns: self.query(subquery)?, ..Relation::default() }, alias.as_ref())
             }
             TableFactor::NestedJoin { table_with_joins, alias } => {
                 let first = self.scope().relations.len();
                 self.joined(table_with_joins)?;
                 let Some(alias) = alias else { return Ok(()) };
+                if self.scope().merged.iter().any(|merged| merged.before >= first) {
+                    return Err(Error::Invalid(
+                        "not supported: an alias for a join with USING; use a subquery".into(),
+                    ));
+                }
                 let columns =
                     self.scope().relations.drain(first..).flat_map(|relation| relation.columns).collect();
                 aliased(Relation { columns, ..Relation::default() }, Some(alias))
@@ -304,14 +309,13 @@ impl VisitorMut for Expressions<'_, '_> {
         ControlFlow::Continue(())
     }
 
-    fn pre_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<Error> {
+    fn post_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<Error> {
         let scopes = &self.resolver.scopes;
         let respelled = match expr {
             _ if self.inside_queries > 0 => Ok(()),
             Expr::CompoundIdentifier(parts) => respell_column(parts, scopes),
             Expr::Identifier(name) => {
-                let mut parts = vec![name.clone()];
-                respell_column(&mut parts, scopes).map(|()| *name = parts.remove(0))
+                respell_alone(name, scopes).map(|joined| joined.into_iter().for_each(|value| *expr = value))
             }
             _ => Ok(()),
         };

@@ -6,7 +6,7 @@ use datafusion::sql::sqlparser::ast::{Expr, Select, Statement, TableFactor, Visi
 use datafusion::sql::sqlparser::dialect::GenericDialect;
 use datafusion::sql::sqlparser::keywords::Keyword;
 use datafusion::sql::sqlparser::parser::{Parser, ParserError};
-use datafusion::sql::sqlparser::tokenizer::{Token, Tokenizer, Whitespace};
+use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer, Whitespace};
 
 use crate::{Error, Result};
 
@@ -19,6 +19,10 @@ const MAX_OPERATORS: usize = 20_000;
 const MAX_NESTING: usize = 50;
 const MAX_DEPTH: usize = 500;
 const MAX_RELATIONS: usize = 500;
+
+/// The names under which these operators are parsed.
+pub const DISTINCT: &str = "IS DISTINCT FROM";
+pub const NOT_DISTINCT: &str = "IS NOT DISTINCT FROM";
 
 const WRITES: &[&str] = &[
     "ALTER",
@@ -67,7 +71,10 @@ pub fn statement(sql: &str) -> Result<Statement> {
     if let Token::Word(word) = parser.peek_token().token
         && let Some(verb) = WRITES.iter().find(|verb| verb.eq_ignore_ascii_case(&word.value))
     {
-        return Err(read_only(verb));
+        let no_session = || {
+            Error::Invalid("there is no USE; name tables as source.table, or give the query a source".into())
+        };
+        return Err(if *verb == "USE" { no_session() } else { read_only(verb) });
     }
     let mut statements = Vec::new();
     loop {
@@ -99,15 +106,7 @@ fn parser(sql: &str) -> Result<Parser<'static>> {
     }
     let tokens = Tokenizer::new(&GenericDialect, sql.trim_start_matches('\u{feff}')).tokenize_with_location();
     let mut tokens = tokens.map_err(|cause| syntax(cause.into()))?;
-    // The parser knows current_user only without brackets.
-    for at in 2..tokens.len() {
-        if let [name, open, close] = &mut tokens[at - 2..=at]
-            && matches!(&name.token, Token::Word(word) if word.keyword == Keyword::CURRENT_USER)
-            && (&open.token, &close.token) == (&Token::LParen, &Token::RParen)
-        {
-            [open.token, close.token] = [const { Token::Whitespace(Whitespace::Space) }; 2];
-        }
-    }
+    mend(&mut tokens)?;
     let is_operator = |token: &Token| match token {
         Token::Word(word) => {
             !matches!(word.keyword, Keyword::NoKeyword | Keyword::NULL | Keyword::TRUE | Keyword::FALSE)
@@ -133,6 +132,41 @@ fn parser(sql: &str) -> Result<Parser<'static>> {
         }
     }
     Ok(Parser::new(&GenericDialect).with_recursion_limit(MAX_NESTING * 4).with_tokens_with_locations(tokens))
+}
+
+/// Puts right what the parser would misread.
+fn mend(tokens: &mut [TokenWithSpan]) -> Result<()> {
+    if let Some(pair) = tokens.windows(2).find(|pair| matches!((&pair[0].token, &pair[1].token), (Token::Number(..), Token::Word(word)) if word.value.starts_with('_'))) {
+        return Err(Error::Invalid(format!("syntax error: write the number {}{} without underscores", pair[0].token, pair[1].token)));
+    }
+    let mut words: Vec<_> = tokens
+        .iter_mut()
+        .map(|token| &mut token.token)
+        .filter(|token| !matches!(token, Token::Whitespace(_)))
+        .collect();
+    let keyword = |token: &&mut Token| match token {
+        Token::Word(word) => word.keyword,
+        _ => Keyword::NoKeyword,
+    };
+    let keywords: Vec<_> = words.iter().map(keyword).collect();
+    for at in 0..words.len() {
+        let operator = |name: &str| Token::CustomBinaryOperator(name.into());
+        let (first, length) = match keywords[at..] {
+            // It knows this only without brackets.
+            [Keyword::CURRENT_USER, _, _, ..]
+                if (&*words[at + 1], &*words[at + 2]) == (&Token::LParen, &Token::RParen) =>
+            {
+                (words[at].clone(), 3)
+            }
+            // It takes all that follows these for their operand, even past an AND.
+            [Keyword::IS, Keyword::DISTINCT, Keyword::FROM, ..] => (operator(DISTINCT), 3),
+            [Keyword::IS, Keyword::NOT, Keyword::DISTINCT, Keyword::FROM, ..] => (operator(NOT_DISTINCT), 4),
+            _ => continue,
+        };
+        words[at..at + length].iter_mut().for_each(|word| **word = Token::Whitespace(Whitespace::Space));
+        *words[at] = first;
+    }
+    Ok(())
 }
 
 fn syntax(error: ParserError) -> Error {

@@ -1,0 +1,92 @@
+//! Dates, times and spans as PostgreSQL's users expect them.
+
+use std::sync::Arc;
+
+use datafusion::arrow::array::AsArray;
+use datafusion::arrow::datatypes::{DataType, Decimal128Type, IntervalMonthDayNanoType, IntervalUnit};
+use datafusion::common::{DFSchema, Result, ScalarValue};
+use datafusion::functions::datetime::expr_fn::to_local_time;
+use datafusion::logical_expr::{
+    BinaryExpr, ColumnarValue, Expr, ExprSchemable, Operator, Volatility, cast, create_udf,
+};
+use vlake_connector::parse;
+use vlake_metamodel::timestamp_type;
+
+const INTERVAL: DataType = DataType::Interval(IntervalUnit::MonthDayNano);
+const NANOS_PER_DAY: i128 = 86_400_000_000_000;
+
+pub fn rewrite(expr: &mut Expr, schema: &DFSchema) {
+    let has_type =
+        |expr: &Expr, fits: fn(&DataType) -> bool| expr.get_type(schema).is_ok_and(|own| fits(&own));
+    let is_interval = |own: &DataType| matches!(own, DataType::Interval(_));
+    let compared: Vec<&mut Expr> = match expr {
+        // A date and some hours make a timestamp.
+        Expr::BinaryExpr(BinaryExpr { left, op: Operator::Plus | Operator::Minus, right }) => {
+            let has_hours = |span: &Expr| {
+                has_type(span, |own| matches!(own, DataType::Interval(_) | DataType::Duration(_)))
+                    && !matches!(span.as_literal(), Some(ScalarValue::IntervalMonthDayNano(Some(span))) if span.nanoseconds == 0)
+            };
+            let date = if has_hours(right) {
+                left
+            } else if has_hours(left) {
+                right
+            } else {
+                return;
+            };
+            if has_type(date, |own| *own == DataType::Date32) {
+                **date = cast((**date).clone(), timestamp_type());
+            }
+            return;
+        }
+        Expr::Cast(conversion) if matches!(conversion.field.data_type(), DataType::Timestamp(..)) => {
+            let loses_zone = matches!(conversion.field.data_type(), DataType::Timestamp(_, None));
+            if loses_zone
+                && has_type(
+                    &conversion.expr,
+                    |own| matches!(own, DataType::Timestamp(_, Some(zone)) if **zone != *"UTC"),
+                )
+            {
+                *conversion.expr = to_local_time(vec![(*conversion.expr).clone()]);
+            }
+            return add_seconds(&mut conversion.expr);
+        }
+        Expr::BinaryExpr(BinaryExpr { left, op, right }) if op.negate().is_some() => vec![left, right],
+        Expr::Between(between) => vec![&mut between.expr, &mut between.low, &mut between.high],
+        _ => return,
+    };
+    // The engine compares months, then days, then the rest, so that 25 hours would be less than a day.
+    if compared.iter().any(|peer| has_type(peer, is_interval)) {
+        compared.into_iter().for_each(|peer| *peer = length(peer.clone()));
+    }
+}
+
+/// The engine reads `2024-02-01 05:00` only with its seconds.
+pub fn add_seconds(expr: &mut Expr) {
+    if let Expr::Literal(ScalarValue::Utf8(Some(text)), _) = expr
+        && text.len() == 16
+        && parse::timestamp(text.as_bytes()).is_some()
+    {
+        text.push_str(":00");
+    }
+}
+
+/// A span in nanoseconds, with a month as 30 days.
+fn length(span: Expr) -> Expr {
+    let measure = |operands: &[ColumnarValue]| -> Result<ColumnarValue> {
+        let spans = ColumnarValue::values_to_arrays(operands)?;
+        let lengths =
+            spans[0].as_primitive::<IntervalMonthDayNanoType>().unary::<_, Decimal128Type>(|span| {
+                (i128::from(span.months) * 30 + i128::from(span.days)) * NANOS_PER_DAY
+                    + i128::from(span.nanoseconds)
+            });
+        Ok(ColumnarValue::Array(Arc::new(lengths.with_precision_and_scale(38, 0)?)))
+    };
+    create_udf(
+        "span_length",
+        vec![INTERVAL],
+        DataType::Decimal128(38, 0),
+        Volatility::Immutable,
+        Arc::new(measure),
+    )
+    .call(vec![cast(span, INTERVAL)])
+}

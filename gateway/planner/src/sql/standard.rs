@@ -1,0 +1,156 @@
+//! Standard SQL that the engine would answer wrongly, or not at all: each form is rewritten, or else refused.
+
+use std::ops::ControlFlow;
+
+use datafusion::sql::sqlparser::ast::{
+    BinaryOperator as Op, Expr, FunctionArg, FunctionArgExpr, FunctionArguments, LimitClause, Query, SetExpr,
+    SetOperator, SetQuantifier, UnaryOperator, Value, VisitMut, VisitorMut,
+};
+
+use super::parse::{DISTINCT, MAX_SQL_BYTES, NOT_DISTINCT};
+use crate::{Error, Result};
+
+pub fn conform(tree: &mut impl VisitMut) -> Result<()> {
+    tree.visit(&mut Conform).break_value().map_or(Ok(()), Err)
+}
+
+fn unsupported(what: &str) -> Error {
+    Error::Invalid(format!("not supported: {what}"))
+}
+
+struct Conform;
+
+impl VisitorMut for Conform {
+    type Break = Error;
+
+    fn pre_visit_query(&mut self, query: &mut Query) -> ControlFlow<Error> {
+        fetch_as_limit(query);
+        check_set_operations(&query.body).map_or_else(ControlFlow::Break, ControlFlow::Continue)
+    }
+
+    fn post_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<Error> {
+        match replacement(expr) {
+            Ok(None) => {}
+            Ok(Some(other)) => *expr = other,
+            Err(error) => return ControlFlow::Break(error),
+        }
+        ControlFlow::Continue(())
+    }
+}
+
+fn fetch_as_limit(query: &mut Query) {
+    if let LimitClause::LimitOffset { limit: limit @ None, .. } = query
+        .limit_clause
+        .get_or_insert(LimitClause::LimitOffset { limit: None, offset: None, limit_by: Vec::new() })
+        && let Some(fetch) = query.fetch.take_if(|fetch| !fetch.with_ties && !fetch.percent)
+    {
+        *limit = Some(fetch.quantity.unwrap_or(Expr::value(Value::Number("1".into(), false))));
+    }
+}
+
+/// The engine does not count duplicates.
+fn check_set_operations(body: &SetExpr) -> Result<()> {
+    match body {
+        SetExpr::SetOperation { op, set_quantifier: SetQuantifier::All, .. } if *op != SetOperator::Union => {
+            Err(unsupported(&format!("{op} ALL; leave out ALL, or compare counts")))
+        }
+        SetExpr::SetOperation { left, right, .. } => {
+            check_set_operations(left).and_then(|()| check_set_operations(right))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn replacement(expr: &Expr) -> Result<Option<Expr>> {
+    let rewritten = match expr {
+        Expr::SimilarTo { .. } => {
+            return Err(unsupported("SIMILAR TO; use LIKE, or ~ with a regular expression"));
+        }
+        Expr::BinaryOp { op: Op::BitwiseXor, .. } => {
+            return Err(unsupported("^, which is a power in some dialects and not in others; use power()"));
+        }
+        Expr::Function(call) => {
+            return check_format(&call.name.to_string().to_ascii_lowercase(), &call.args).map(|()| None);
+        }
+        Expr::BinaryOp { left, op: Op::Custom(name), right } if name == DISTINCT => {
+            return Ok(Some(Expr::IsDistinctFrom(left.clone(), right.clone())));
+        }
+        Expr::BinaryOp { left, op: Op::Custom(name), right } if name == NOT_DISTINCT => {
+            return Ok(Some(Expr::IsNotDistinctFrom(left.clone(), right.clone())));
+        }
+        Expr::BinaryOp { left, op, right } => compare_rows(left, op, right)?,
+        Expr::InList { expr: row, list, negated } if matches!(**row, Expr::Tuple(_)) => {
+            let tests = list
+                .iter()
+                .map(|item| compare_rows(row, &Op::Eq, item))
+                .collect::<Result<Option<Vec<_>>>>()?;
+            tests.and_then(|tests| joined(tests, &Op::Or)).map(|any| if *negated { not(any) } else { any })
+        }
+        _ => None,
+    };
+    // A row's parts are repeated, which would double the size at each depth of nesting.
+    match rewritten {
+        Some(expr) if expr.to_string().len() > 4 * MAX_SQL_BYTES => {
+            Err(Error::TooLarge("a comparison of rows is too large".into()))
+        }
+        other => Ok(other),
+    }
+}
+
+/// A format in PostgreSQL's letters would be printed as it is.
+fn check_format(function: &str, arguments: &FunctionArguments) -> Result<()> {
+    if let ("to_char" | "date_format" | "to_date" | "to_timestamp", FunctionArguments::List(list)) =
+        (function, arguments)
+        && let Some(FunctionArg::Unnamed(FunctionArgExpr::Expr(Expr::Value(format)))) = list.args.get(1)
+        && matches!(&format.value, Value::SingleQuotedString(format) if !format.contains('%') && !matches!(format.as_str(), "pretty" | "ISO8601"))
+    {
+        return Err(Error::Invalid(format!(
+            "{function} takes a format in the manner of strftime, such as '%Y-%m-%d'"
+        )));
+    }
+    Ok(())
+}
+
+/// Part by part, so that a NULL part makes the outcome unknown. The engine compares NULL as a value there.
+fn compare_rows(left: &Expr, op: &Op, right: &Expr) -> Result<Option<Expr>> {
+    let (Expr::Tuple(left), Expr::Tuple(right)) = (left, right) else { return Ok(None) };
+    if left.len() != right.len()
+        || left.len() > 32
+        || left.iter().chain(right).any(|part| matches!(part, Expr::Tuple(_)))
+    {
+        return Err(Error::Invalid(
+            "rows that are compared must have the same number of parts, at most 32, and none of them a row"
+                .into(),
+        ));
+    }
+    let test = |at: usize, op: &Op| binary(left[at].clone(), op, right[at].clone());
+    let each = |op| (0..left.len()).map(|at| test(at, op)).collect();
+    let strict = match op {
+        Op::Eq => return Ok(joined(each(op), &Op::And)),
+        Op::NotEq => return Ok(joined(each(op), &Op::Or)),
+        Op::Lt | Op::LtEq => Op::Lt,
+        Op::Gt | Op::GtEq => Op::Gt,
+        _ => return Ok(None),
+    };
+    let Some(last) = left.len().checked_sub(1) else { return Ok(None) };
+    Ok(Some((0..last).rfold(test(last, op), |rest, at| {
+        binary(test(at, &strict), &Op::Or, binary(test(at, &Op::Eq), &Op::And, rest))
+    })))
+}
+
+fn binary(left: Expr, op: &Op, right: Expr) -> Expr {
+    Expr::Nested(Box::new(Expr::BinaryOp { left: Box::new(left), op: op.clone(), right: Box::new(right) }))
+}
+
+fn not(expr: Expr) -> Expr {
+    Expr::UnaryOp { op: UnaryOperator::Not, expr: Box::new(expr) }
+}
+
+/// A balanced tree, so that a long list is not deep.
+fn joined(mut tests: Vec<Expr>, op: &Op) -> Option<Expr> {
+    if tests.len() < 2 {
+        return tests.pop();
+    }
+    let second_half = tests.split_off(tests.len() / 2);
+    Some(binary(joined(tests, op)?, op, joined(second_half, op)?))
+}
