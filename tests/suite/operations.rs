@@ -109,6 +109,7 @@ fn a_scan_that_is_kept_waiting_spills_to_free_its_connection() {
         body.lines().skip(1).map(|line| line.split(',').nth(1).unwrap().parse::<u64>().unwrap()).sum::<u64>(),
         200_000 * 200_001
     );
+    vlake_tests::assert_has(&gateway.log(), &["a scan spills"]);
     let files = |folder: std::fs::DirEntry| folder.path().read_dir().unwrap().count();
     eventually("no spill file is left", || {
         gateway.home.path().join("data/spill").read_dir().unwrap().flatten().map(files).sum::<usize>() == 0

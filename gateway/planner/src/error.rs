@@ -61,7 +61,11 @@ impl From<DataFusionError> for Error {
 /// The engine knows only the columns that the caller may see, so it can suggest no other.
 fn of_schema(error: &SchemaError) -> String {
     let SchemaError::FieldNotFound { field, valid_fields } = error else { return error.to_string() };
-    let mut names: Vec<_> = valid_fields.iter().map(|column| crate::quoted(&column.name)).collect();
+    let mut names: Vec<_> = valid_fields
+        .iter()
+        .filter(|column| !column.name.starts_with('#'))
+        .map(|column| crate::quoted(&column.name))
+        .collect();
     names.sort();
     names.dedup();
     let known = match names.len() {

@@ -7,7 +7,7 @@ use datafusion::arrow::datatypes::{DataType, Decimal128Type, IntervalMonthDayNan
 use datafusion::common::{DFSchema, Result, ScalarValue};
 use datafusion::functions::datetime::expr_fn::to_local_time;
 use datafusion::logical_expr::{
-    BinaryExpr, ColumnarValue, Expr, ExprSchemable, Operator, Volatility, cast, create_udf,
+    BinaryExpr, Case, ColumnarValue, Expr, ExprSchemable, Operator, Volatility, cast, create_udf,
 };
 use vlake_connector::parse;
 use vlake_metamodel::timestamp_type;
@@ -51,6 +51,10 @@ pub fn rewrite(expr: &mut Expr, schema: &DFSchema) {
             return add_seconds(&mut conversion.expr);
         }
         Expr::BinaryExpr(BinaryExpr { left, op, right }) if op.negate().is_some() => vec![left, right],
+        Expr::InList(list) => std::iter::once(&mut *list.expr).chain(&mut list.list).collect(),
+        Expr::Case(Case { expr: Some(subject), when_then_expr, .. }) => std::iter::once(&mut **subject)
+            .chain(when_then_expr.iter_mut().map(|(when, _)| &mut **when))
+            .collect(),
         Expr::Between(between) => vec![&mut between.expr, &mut between.low, &mut between.high],
         _ => return,
     };

@@ -96,6 +96,7 @@ impl Lane {
                             continue;
                         }
                         () = async { slot.wanted().await; tokio::time::sleep(PATIENCE).await } => {
+                            tracing::debug!("a scan spills, to free its connection for another");
                             spill = Some(spills.create_in_progress_file("a scan that shares its connection")?);
                         }
                     }

@@ -15,7 +15,7 @@ use crate::Result;
 pub type Headings = Vec<Option<String>>;
 
 /// An expression without an alias is headed by its own text, and gets an alias that the heading then hides. So
-/// does a column that is selected twice.
+/// does a column with the name of an earlier one.
 pub fn headings(query: &mut Query) -> Option<Headings> {
     let mut body = &mut *query.body;
     let select = loop {
@@ -42,7 +42,7 @@ pub fn headings(query: &mut Query) -> Option<Headings> {
             Expr::CompoundIdentifier(parts) => parts.last().map(|name| name.value.clone()),
             _ => None,
         };
-        if seen.insert(text.clone()) && column.is_some() {
+        if column.as_ref().is_some_and(|name| seen.insert(name.to_lowercase())) {
             return None;
         }
         *item = SelectItem::ExprWithAlias {

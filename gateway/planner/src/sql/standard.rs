@@ -79,6 +79,11 @@ fn replacement(expr: &Expr) -> Result<Option<Expr>> {
             return Ok(Some(Expr::IsNotDistinctFrom(left.clone(), right.clone())));
         }
         Expr::BinaryOp { left, op, right } => compare_rows(left, op, right)?,
+        Expr::IsNull(row) | Expr::IsNotNull(row) => {
+            let Expr::Tuple(parts) = &**row else { return Ok(None) };
+            let test = if matches!(expr, Expr::IsNull(_)) { Expr::IsNull } else { Expr::IsNotNull };
+            joined(parts.iter().map(|part| test(Box::new(part.clone()))).collect(), &Op::And)
+        }
         Expr::InList { expr: row, list, negated } if matches!(**row, Expr::Tuple(_)) => {
             let tests = list
                 .iter()
