@@ -54,6 +54,14 @@ impl Error {
         Self::new(ErrorKind::Value, message).about(column)
     }
 
+    /// The entity is no longer at the source.
+    pub fn table_gone() -> Self {
+        Self::new(
+            ErrorKind::SchemaChanged,
+            "the table has gone since the last harvest; harvest the source again",
+        )
+    }
+
     /// `column` is not as it was harvested. `change` completes "column x …".
     pub fn column_changed(column: &str, change: impl fmt::Display) -> Self {
         let message =

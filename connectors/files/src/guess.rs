@@ -2,7 +2,7 @@
 
 use arrow::datatypes::DataType;
 use vlake_connector::parse;
-use vlake_metamodel::{OPEN_DECIMAL, decimal_type, timestamp_type, timestamptz_type};
+use vlake_metamodel::{OPEN_DECIMAL, decimal_type, integer_widens, timestamp_type, timestamptz_type};
 
 /// Longer whole numbers are identifiers.
 const INTEGER_DIGITS: u32 = 18;
@@ -155,10 +155,6 @@ pub fn widens(from: &DataType, to: &DataType) -> bool {
         (T::Decimal128(p, s), T::Decimal128(q, t)) => {
             s <= t && i16::from(*p) - i16::from(*s) <= i16::from(*q) - i16::from(*t)
         }
-        _ if from.is_integer() && to.is_integer() => {
-            from.primitive_width() < to.primitive_width()
-                && (to.is_signed_integer() || from.is_unsigned_integer())
-        }
-        _ => false,
+        _ => integer_widens(from, to),
     }
 }

@@ -10,4 +10,6 @@ pub use entity::{
     Entity, EntityKind, EntityName, ForeignKey, Metadata, Overlap, Place, Statistics, Variable, VariableType,
     Warning,
 };
-pub use types::{OPEN_DECIMAL, decimal_type, list_type, timestamp_type, timestamptz_type, type_name};
+pub use types::{
+    OPEN_DECIMAL, decimal_type, integer_widens, list_type, timestamp_type, timestamptz_type, type_name,
+};

@@ -28,6 +28,14 @@ pub fn list_type(item: DataType) -> DataType {
     DataType::new_list(item, true)
 }
 
+/// Whether both are integer types, and `to` is larger and holds every value of `from`.
+pub fn integer_widens(from: &DataType, to: &DataType) -> bool {
+    from.is_integer()
+        && to.is_integer()
+        && from.primitive_width() < to.primitive_width()
+        && (to.is_signed_integer() || from.is_unsigned_integer())
+}
+
 /// The name that users see. Arrow types that differ only in layout share one.
 pub fn type_name(data_type: &DataType) -> String {
     use DataType as T;

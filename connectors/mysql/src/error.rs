@@ -21,10 +21,7 @@ pub fn of_login(server: &Server, packet: &[u8]) -> Error {
 pub fn of_statement(packet: &[u8]) -> Error {
     let (code, words) = parse(packet);
     let (kind, message) = match code {
-        1049 | 1146 => (
-            ErrorKind::SchemaChanged,
-            "the table has gone since the last harvest; harvest the source again".into(),
-        ),
+        1049 | 1146 => return Error::table_gone().quoting(words),
         1044 | 1142 | 1143 => (ErrorKind::Refused, "the source's account may not read this".into()),
         1053 | 1927 => (ErrorKind::Unreachable, "MySQL ended the connection".into()),
         _ => (ErrorKind::Failed, format!("MySQL failed the statement with error {code}")),

@@ -36,10 +36,9 @@ pub fn of_statement(error: tokio_postgres::Error) -> Error {
     };
     let code = failure.code();
     let (kind, message) = match code {
-        &SqlState::UNDEFINED_TABLE | &SqlState::INVALID_SCHEMA_NAME => (
-            ErrorKind::SchemaChanged,
-            "the table has gone since the last harvest; harvest the source again".into(),
-        ),
+        &SqlState::UNDEFINED_TABLE | &SqlState::INVALID_SCHEMA_NAME => {
+            return Error::table_gone().quoting(failure.message());
+        }
         &SqlState::INSUFFICIENT_PRIVILEGE => {
             (ErrorKind::Refused, "the source's account may not read this".into())
         }

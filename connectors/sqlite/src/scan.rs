@@ -6,7 +6,7 @@ use rusqlite::types::ValueRef;
 use rusqlite::{Connection, InterruptHandle};
 use vlake_connector::batch::{BatchBuilder, ColumnBuilder};
 use vlake_connector::blocking::{self, Outlet};
-use vlake_connector::{BatchStream, Error, ErrorKind, Request, Result, Select};
+use vlake_connector::{BatchStream, Error, Request, Result, Select};
 use vlake_sql::{check_columns, write_select};
 
 use crate::pushdown::Sqlite;
@@ -36,10 +36,7 @@ pub fn read<'a>(source: &'a SqliteSource, request: &'a Request) -> BatchStream<'
 fn send_rows(connection: &Connection, select: &Select<'_>, outlet: &Outlet) -> Result<()> {
     let columns = discover::columns(connection, &select.entity.name.name).map_err(failure)?;
     if columns.is_empty() {
-        return Err(Error::new(
-            ErrorKind::SchemaChanged,
-            "the table has gone since the last harvest; harvest the source again",
-        ));
+        return Err(Error::table_gone());
     }
     check_columns(select, &columns.into_iter().map(|column| (column.name, column.declared)).collect())?;
     let mut statement =

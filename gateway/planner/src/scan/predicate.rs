@@ -6,6 +6,7 @@ use datafusion::arrow::util::display::array_value_to_string;
 use datafusion::common::ScalarValue;
 use datafusion::logical_expr::{BinaryExpr, Expr, Operator};
 use vlake_connector::{Comparison, Predicate, Value};
+use vlake_metamodel::integer_widens;
 
 use crate::exactness::shielded;
 
@@ -92,10 +93,7 @@ fn is_lossless(from: &DataType, to: &DataType) -> bool {
     match (from, to) {
         _ if from == to || (from.is_string() && to.is_string()) => true,
         (DataType::Float32, DataType::Float64) => true,
-        _ if from.is_integer() && to.is_integer() => {
-            from.primitive_width() < to.primitive_width()
-                && (to.is_signed_integer() || from.is_unsigned_integer())
-        }
+        _ if from.is_integer() && to.is_integer() => integer_widens(from, to),
         _ => {
             to.is_decimal()
                 && digits(from).zip(digits(to)).is_some_and(|(from, to)| from.0 <= to.0 && from.1 <= to.1)
