@@ -1,18 +1,21 @@
-"""Run the chosen benchmarks and print their table. `run` prepares the environment for this."""
+"""Run the chosen benchmarks and print their tables. `run` prepares the environment for this."""
 
 import signal
 import sys
 
 import access
 import cassandra
+import federated
+import growth
 import harvest
 import hdfs
+import layout
 import options
-import peer
 import report
 import scan
-import tpch
 from servers import Database, Kind
+
+KINDS: list[Kind] = ["postgres", "mysql"]
 
 
 def main() -> int:
@@ -20,43 +23,54 @@ def main() -> int:
     chosen = options.parse()
     # Leave through the `finally` blocks, which stop the gateway and drop scratch databases.
     signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
-    rows: list[report.Row] = []
-    kinds: list[Kind] = []
+    results = report.Results()
     status = 0
     try:
-        for table in (tpch.LINEITEM, tpch.ORDERS):
-            if table.name in chosen.benchmarks:
-                kinds.append(table.kind)
-                rows += scan.measure(table, chosen)
-        if "harvest" in chosen.benchmarks:
-            kinds = ["postgres", "mysql"]
-            for kind in kinds:
-                rows += harvest.measure(kind, chosen)
-        if "cassandra" in chosen.benchmarks:
-            rows += cassandra.measure(chosen)
-        if "hdfs" in chosen.benchmarks:
-            rows += hdfs.measure(chosen)
-        if "access" in chosen.benchmarks:
-            rows += access.measure(chosen)
+        _measure(chosen, results)
     except report.BenchError as error:
         report.progress(f"The benchmark failed: {error}")
         status = 1
-    if rows:
-        print(report.markdown(rows, _notes(chosen, kinds)))
-    return status
+    if results.rows or results.tables or results.faults:
+        results.notes[:0] = _notes(chosen)
+        print(report.markdown(results))
+    return 1 if results.faults else status
 
 
-def _notes(chosen: options.Options, kinds: list[Kind]) -> list[str]:
+def _measure(chosen: options.Options, results: report.Results) -> None:
+    if "load" in chosen.benchmarks:
+        layout.load(layout.SCANS + layout.SPLIT, chosen.scale)
+    for table, kind in layout.SCANS:
+        if table.name in chosen.benchmarks:
+            results.rows += scan.measure(table, kind, chosen)
+    if set(options.FEDERATED) & set(chosen.benchmarks):
+        federated.measure(chosen, results)
+    if "growth" in chosen.benchmarks:
+        growth.measure(chosen, results)
+    if "harvest" in chosen.benchmarks:
+        for kind in KINDS:
+            results.rows += harvest.measure(kind, chosen)
+    if "cassandra" in chosen.benchmarks:
+        results.rows += cassandra.measure(chosen)
+    if "hdfs" in chosen.benchmarks:
+        results.rows += hdfs.measure(chosen)
+    if "access" in chosen.benchmarks:
+        results.rows += access.measure(chosen)
+
+
+def _notes(chosen: options.Options) -> list[str]:
     notes = [f"Hardware: {report.hardware()}."]
-    if kinds:
+    servers = {server for name in chosen.benchmarks for server in options.SERVERS[name]}
+    if kinds := [kind for kind in KINDS if kind in servers]:
         notes.append(f"Servers: {'; '.join(Database.admin(kind).describe() for kind in kinds)}.")
-    notes.append(f"A time with a range is the median of {chosen.runs} runs.")
-    if {tpch.LINEITEM.name, tpch.ORDERS.name} & set(chosen.benchmarks):
+    notes.append(f"A time with a range, or a join's, is the median of {chosen.runs} runs.")
+    scans = {table.name for table, _ in layout.SCANS}
+    if {*scans, *options.FEDERATED, "growth"} & set(chosen.benchmarks):
         notes.append(
-            f"lineitem and orders are derived from TPC-H at scale {chosen.scale:g}; these are not"
-            f" TPC-H results. vlake and DuckDB {peer.VERSION} ran in turns after a warm-up. Both"
-            " gave the server's own row count and checksum of every column."
+            f"The tables and queries are derived from TPC-H at scale {chosen.scale:g}; these are"
+            " not TPC-H results."
         )
+    if scans & set(chosen.benchmarks):
+        notes.append(scan.NOTE)
     if "cassandra" in chosen.benchmarks:
         notes.append(cassandra.NOTE)
     if "hdfs" in chosen.benchmarks:

@@ -1,10 +1,24 @@
-"""Judging the peak memory of one fresh gateway by that of another."""
+"""The peak memory of a process, and judging one fresh gateway's by another's."""
+
+from pathlib import Path
+
+import psutil
 
 from report import Row
 
 # Two fresh gateways differ by this much from the allocator and thread timing alone.
 NOISE_SHARE = 0.1
 NOISE_MEGABYTES = 20
+
+
+def peak_bytes(pid: int) -> int:
+    """The most memory that a process has held so far; outside Linux, what it holds now."""
+    status = Path(f"/proc/{pid}/status")
+    if status.exists():
+        for line in status.read_text().splitlines():
+            if line.startswith("VmHWM:"):
+                return int(line.split()[1]) * 1024
+    return int(psutil.Process(pid).memory_info().rss)
 
 
 def no_more(measure: str, megabytes: float, baseline: float) -> Row:

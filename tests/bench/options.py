@@ -1,21 +1,50 @@
 """The command line. Needs only the standard library, so `run` can use it before any setup.
 
-Run as a script, it checks the arguments and prints the lab servers that they call for.
+Run as a script, it checks the arguments and prints the servers and programs that they call for.
 """
 
 import argparse
 import math
 from dataclasses import dataclass
+from pathlib import Path
 
 SERVERS: dict[str, list[str]] = {
+    "load": ["postgres", "mysql"],
     "lineitem": ["postgres"],
     "orders": ["mysql"],
+    "joins": ["postgres", "mysql"],
+    "tpch": ["postgres", "mysql"],
+    "point": ["postgres", "mysql"],
+    "growth": ["postgres", "mysql"],
     "harvest": ["postgres", "mysql"],
     "cassandra": ["cassandra"],
     "hdfs": ["hdfs"],
     "access": [],
 }
+VLAKE, DUCKDB, TRINO, POSTGRES, CONNECTORX = "vlake", "DuckDB", "Trino", "PostgreSQL", "ConnectorX"
+ENGINES = {
+    "vlake": VLAKE,
+    "duckdb": DUCKDB,
+    "trino": TRINO,
+    "postgres": POSTGRES,
+    "connectorx": CONNECTORX,
+}
+FEDERATED = ["joins", "tpch", "point"]
+# The engines that can take part in a benchmark. Those not listed here are for vlake alone.
+ENTRANTS: dict[str, list[str]] = {
+    "load": [],
+    **{name: [VLAKE, DUCKDB, CONNECTORX] for name in ("lineitem", "orders")},
+    **{name: [VLAKE, DUCKDB, TRINO, POSTGRES] for name in FEDERATED},
+}
+TPCH_QUERIES = 22
+MAX_TPCH_RUNS = 3
+# The generator repeats keys of partsupp below this scale.
+MIN_SCALE = 0.01
+GROWTH = 10
+# The client of the gateway waits no longer.
+MAX_TIMEOUT = 600
 # The sizes that the targets are set for.
+TARGET_SCALE = 1
 CASSANDRA_ROWS = 1_000_000
 HDFS_MEGABYTES = 500
 ACCESS_DATASETS = 100_000
@@ -34,6 +63,18 @@ class Options:
     megabytes: int
     datasets: int
     policies: int
+    engines: list[str]
+    queries: list[int]
+    timeout: int
+    chart: Path | None
+
+    def engines_of(self, benchmark: str) -> list[str]:
+        """The chosen engines that take part in a benchmark."""
+        return _entrants(benchmark, self.engines)
+
+    def tpch_runs(self, engine: str) -> int:
+        """The timed runs of a TPC-H query: few, and one for the engines that take longest."""
+        return 1 if engine in (TRINO, POSTGRES) else min(self.runs, MAX_TPCH_RUNS)
 
 
 def parse() -> Options:
@@ -42,11 +83,28 @@ def parse() -> Options:
         prog="tests/bench/run",
         description="Measure the release binary that VLAKE_BIN names, beside its baselines.",
         epilog="VLAKE_LAB_POSTGRES and VLAKE_LAB_MYSQL name servers by an administrator's URL. "
-        "A server that is not named comes from docker/lab, as Cassandra and HDFS always do.",
+        "A server that is not named comes from docker/lab, as Cassandra and HDFS always do. "
+        "The TPC-H tables stay in a server until `docker/lab down`, which this runs for the "
+        "servers that it started. `load` only loads the tables, and leaves the servers up.",
     )
-    parser.add_argument("names", nargs="*", metavar="NAME", help=f"{', '.join(SERVERS)} (all)")
+    parser.add_argument(
+        "names", nargs="*", metavar="NAME", help=f"{', '.join(SERVERS)} (all but load)"
+    )
     parser.add_argument("--scale", type=float, default=1.0, help="TPC-H scale factor (1)")
     parser.add_argument("--runs", type=int, default=5, help="timed runs after the warm-up (5)")
+    parser.add_argument(
+        "--engines", type=_engines, default=",".join(ENGINES), help="who runs (%(default)s)"
+    )
+    parser.add_argument(
+        "--queries",
+        type=_queries,
+        default=list(range(1, TPCH_QUERIES + 1)),
+        help="TPC-H queries, such as 3,9 (all)",
+    )
+    parser.add_argument(
+        "--timeout", type=int, default=120, help="seconds for a federated query (%(default)s)"
+    )
+    parser.add_argument("--chart", type=Path, metavar="FILE", help="draw joins and tpch as an SVG")
     parser.add_argument("--tables", type=int, default=5000, help="tables to harvest (5000)")
     parser.add_argument(
         "--rows", type=int, default=CASSANDRA_ROWS, help="rows in Cassandra (%(default)s)"
@@ -67,15 +125,25 @@ def parse() -> Options:
     for name in args.names:
         if name not in SERVERS:
             parser.error(f"no benchmark is named {name}; choose from {', '.join(SERVERS)}")
-    if not 0.01 <= args.scale < math.inf:
-        parser.error("--scale must be at least 0.01")
+    if not MIN_SCALE <= args.scale < math.inf:
+        parser.error(f"--scale must be at least {MIN_SCALE}")
+    if not 1 <= args.timeout <= MAX_TIMEOUT:
+        parser.error(f"--timeout must be from 1 to {MAX_TIMEOUT}")
     if min(args.runs, args.tables, args.megabytes) < 1:
         parser.error("--runs, --tables and --megabytes must be at least 1")
     if args.rows < 4:
         parser.error("--rows must be at least 4")
     if args.datasets < 100 or args.policies < 20:
         parser.error("--datasets must be at least 100, and --policies at least 20")
-    names = list(dict.fromkeys(args.names or SERVERS))
+    for name in args.names:
+        if obstacle := _obstacle(name, args):
+            parser.error(obstacle)
+    usual = [name for name in SERVERS if name != "load" and not _obstacle(name, args)]
+    names = list(dict.fromkeys(args.names or usual))
+    if args.chart and not {"joins", "tpch"} & set(names):
+        parser.error("--chart needs joins or tpch")
+    if args.chart and (args.chart.is_dir() or not args.chart.parent.is_dir()):
+        parser.error("--chart must name a file in a folder that exists")
     return Options(
         names,
         args.scale,
@@ -85,8 +153,41 @@ def parse() -> Options:
         args.megabytes,
         args.datasets,
         args.policies,
+        args.engines,
+        args.queries,
+        args.timeout,
+        args.chart,
     )
 
 
+def _engines(text: str) -> list[str]:
+    names = text.lower().split(",")
+    if not set(names) <= ENGINES.keys():
+        raise argparse.ArgumentTypeError(f"choose from {','.join(ENGINES)}")
+    return [ENGINES[name] for name in names]
+
+
+def _queries(text: str) -> list[int]:
+    numbers = text.split(",")
+    if not all(each.isdecimal() and 1 <= int(each) <= TPCH_QUERIES for each in numbers):
+        raise argparse.ArgumentTypeError(f"give numbers from 1 to {TPCH_QUERIES}, such as 3,9")
+    return sorted({int(each) for each in numbers})
+
+
+def _entrants(benchmark: str, engines: list[str]) -> list[str]:
+    return [name for name in ENTRANTS.get(benchmark, [VLAKE]) if name in engines]
+
+
+def _obstacle(benchmark: str, args: argparse.Namespace) -> str | None:
+    if benchmark != "load" and not _entrants(benchmark, args.engines):
+        return f"none of these --engines takes part in {benchmark}"
+    if benchmark == "growth" and args.scale / GROWTH < MIN_SCALE:
+        return f"growth needs a --scale of at least {MIN_SCALE * GROWTH:g}"
+    return None
+
+
 if __name__ == "__main__":
-    print("servers:", *sorted({server for name in parse().benchmarks for server in SERVERS[name]}))
+    chosen = parse()
+    print("servers:", *sorted({server for name in chosen.benchmarks for server in SERVERS[name]}))
+    print("engines:", *sorted({e for name in chosen.benchmarks for e in chosen.engines_of(name)}))
+    print("benchmarks:", *chosen.benchmarks)

@@ -1,9 +1,9 @@
-"""What the benchmarks tell their reader: progress, failures and the table of results."""
+"""What the benchmarks tell their reader: progress, failures and the tables of results."""
 
 import platform
 import statistics
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import psutil
@@ -25,6 +25,25 @@ class Row:
     def without_target(self) -> "Row":
         """The same figure, for a size that the target was not set for."""
         return Row(self.measure, self.result)
+
+
+@dataclass(frozen=True)
+class Target(Row):
+    """A line of the table of targets: what the figure must reach, and what it aims at."""
+
+    aim: str = ""
+    aim_met: bool | None = None
+
+
+@dataclass
+class Results:
+    """What has been measured so far, which is printed even if a later part fails."""
+
+    rows: list[Row] = field(default_factory=list)
+    tables: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    # Wrong answers and errors after which the other queries were still measured.
+    faults: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -58,6 +77,15 @@ def ratio(times: list[float], baseline: list[float]) -> float:
     return statistics.median(times) / statistics.median(baseline)
 
 
+def speedup(measure: str, factor: float, must: float | None, aim: float | None = None) -> Target:
+    """How many times as fast as a peer vlake is, beside the least that is asked."""
+
+    def goal(least: float | None) -> tuple[str, bool | None]:
+        return ("", None) if least is None else (f"at least {least}", factor >= least)
+
+    return Target(measure, f"{factor:.2f}", *goal(must), *goal(aim))
+
+
 def cores() -> int:
     """How many cores this process and its children may use."""
     process = psutil.Process()
@@ -78,9 +106,27 @@ def hardware() -> str:
     return f"{model}, {cores()} cores, {memory:.0f} GiB, {platform.system()} {platform.machine()}"
 
 
-def markdown(rows: list[Row], notes: list[str]) -> str:
-    """The table, followed by the conditions under which it was measured."""
+def table(header: list[str], lines: list[list[str]]) -> str:
+    """A table in Markdown."""
+    return "\n".join(f"| {' | '.join(line)} |" for line in [header, ["---"] * len(header), *lines])
+
+
+def markdown(results: Results) -> str:
+    """The tables, followed by the conditions under which they were measured."""
     verdicts = {None: "", True: "met", False: "**missed**"}
-    lines = ["| measure | result | target | verdict |", "| --- | --- | --- | --- |"]
-    lines += [f"| {r.measure} | {r.result} | {r.target} | {verdicts[r.met]} |" for r in rows]
-    return "\n".join([*lines, "", *(f"- {note}" for note in notes)])
+    targets, others = [], []
+    for row in results.rows:
+        cells = [row.measure, row.result, row.target, verdicts[row.met]]
+        if isinstance(row, Target):
+            targets.append([*cells, row.aim, verdicts[row.aim_met]])
+        else:
+            others.append(cells)
+    header = ["work", "result", "must reach", "verdict", "aim", "verdict"]
+    blocks = [
+        table(header, targets) if targets else "",
+        table(["measure", "result", "target", "verdict"], others) if others else "",
+        *results.tables,
+        "\n".join(f"- **Failed:** {fault}" for fault in results.faults),
+        "\n".join(f"- {note}" for note in results.notes),
+    ]
+    return "\n\n".join(block for block in blocks if block)

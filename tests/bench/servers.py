@@ -34,25 +34,31 @@ class Database:
         """Another database on the same server."""
         return Database(self.kind, urlsplit(self.url)._replace(path=f"/{name}").geturl())
 
+    def at_local_port(self, port: int) -> "Database":
+        """The same database and account, reached through a port on loopback."""
+        parts = urlsplit(self.url)
+        account, at, _ = parts.netloc.rpartition("@")
+        return Database(self.kind, parts._replace(netloc=f"{account}{at}127.0.0.1:{port}").geturl())
+
     def login(self) -> dict[str, Any]:
-        """The parts of a MySQL URL, for clients that do not take one whole."""
+        """The parts of the URL, for clients that do not take one whole."""
         parts = urlsplit(self.url)
         return {
             "host": parts.hostname,
-            "port": parts.port or 3306,
+            "port": parts.port or (5432 if self.kind == "postgres" else 3306),
             "user": unquote(parts.username or "root"),
             "password": unquote(parts.password or ""),
             "database": parts.path.lstrip("/") or None,
         }
 
     @contextmanager
-    def cursor(self) -> Iterator[Any]:
+    def cursor(self, **settings: Any) -> Iterator[Any]:
         """A cursor on a connection of its own, which commits each statement."""
         connection: Any
         if self.kind == "postgres":
-            connection = psycopg.connect(self.url, autocommit=True)
+            connection = psycopg.connect(self.url, autocommit=True, **settings)
         else:
-            connection = pymysql.connect(**self.login(), autocommit=True)
+            connection = pymysql.connect(**self.login(), autocommit=True, **settings)
         with closing(connection), connection.cursor() as cursor:
             yield cursor
 

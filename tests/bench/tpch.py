@@ -1,30 +1,25 @@
-"""Two tables of TPC-H, generated and loaded once for each scale."""
+"""The tables of TPC-H, and the source that holds each when they are split."""
 
-import csv
-import itertools
-import subprocess
-import sys
-import tempfile
 from dataclasses import dataclass
-from pathlib import Path
 
 from checksums import Layout
-from report import progress
-from servers import Database, Kind
+from servers import Kind
+
+SOURCES: dict[Kind, str] = {"postgres": "pg", "mysql": "my"}
 
 
 @dataclass(frozen=True)
 class Table(Layout):
-    """A table, the server that holds it, and the name of its source in the gateway."""
+    """A table, the server that a split query reads it from, and its index beside the key."""
 
     kind: Kind
-    source: str
+    index: tuple[str, ...] = ()
 
 
 LINEITEM = Table(
     name="lineitem",
     kind="postgres",
-    source="pg",
+    index=("l_partkey", "l_suppkey"),
     key=("l_orderkey", "l_linenumber"),
     columns={
         "l_orderkey": "bigint",
@@ -48,8 +43,8 @@ LINEITEM = Table(
 
 ORDERS = Table(
     name="orders",
-    kind="mysql",
-    source="my",
+    kind="postgres",
+    index=("o_custkey",),
     key=("o_orderkey",),
     columns={
         "o_orderkey": "bigint",
@@ -65,62 +60,89 @@ ORDERS = Table(
 )
 
 
-def load(table: Table, scale: float) -> Database:
-    """The database that holds `table` at this scale. It is kept for later runs."""
-    admin = Database.admin(table.kind)
-    name = f"vlake_bench_tpch_{scale:g}".replace(".", "_")
-    if not admin.has_database(name):
-        admin.execute(f"CREATE DATABASE {name}")
-    database = admin.sibling(name)
-    if (table.name,) not in _tables(database):
-        progress(f"Loading {table.name} at scale {scale:g} into {database.product}")
-        # The table gets its name last, so an interrupted load is never taken for a whole one.
-        database.execute("DROP TABLE IF EXISTS loading")
-        with tempfile.TemporaryDirectory(prefix="vlake-bench-") as folder:
-            fill = _fill_postgres if table.kind == "postgres" else _fill_mysql
-            fill(database, table, _generate(table, scale, Path(folder)))
-        database.execute(f"ALTER TABLE loading RENAME TO {table.name}")
-    return database
+PARTSUPP = Table(
+    name="partsupp",
+    kind="postgres",
+    key=("ps_partkey", "ps_suppkey"),
+    columns={
+        "ps_partkey": "bigint",
+        "ps_suppkey": "bigint",
+        "ps_availqty": "integer",
+        "ps_supplycost": "decimal(15,2)",
+        "ps_comment": "varchar(199)",
+    },
+)
 
+CUSTOMER = Table(
+    name="customer",
+    kind="mysql",
+    key=("c_custkey",),
+    columns={
+        "c_custkey": "bigint",
+        "c_name": "varchar(25)",
+        "c_address": "varchar(40)",
+        "c_nationkey": "integer",
+        "c_phone": "char(15)",
+        "c_acctbal": "decimal(15,2)",
+        "c_mktsegment": "char(10)",
+        "c_comment": "varchar(117)",
+    },
+)
 
-def _tables(database: Database) -> list[tuple[str, ...]]:
-    if database.kind == "postgres":
-        return database.execute("SELECT tablename FROM pg_tables WHERE schemaname = 'public'")
-    return database.execute("SHOW TABLES")
+PART = Table(
+    name="part",
+    kind="mysql",
+    key=("p_partkey",),
+    columns={
+        "p_partkey": "bigint",
+        "p_name": "varchar(55)",
+        "p_mfgr": "char(25)",
+        "p_brand": "char(10)",
+        "p_type": "varchar(25)",
+        "p_size": "integer",
+        "p_container": "char(10)",
+        "p_retailprice": "decimal(15,2)",
+        "p_comment": "varchar(23)",
+    },
+)
 
+SUPPLIER = Table(
+    name="supplier",
+    kind="mysql",
+    key=("s_suppkey",),
+    columns={
+        "s_suppkey": "bigint",
+        "s_name": "char(25)",
+        "s_address": "varchar(40)",
+        "s_nationkey": "integer",
+        "s_phone": "char(15)",
+        "s_acctbal": "decimal(15,2)",
+        "s_comment": "varchar(101)",
+    },
+)
 
-def _generate(table: Table, scale: float, folder: Path) -> Path:
-    tool = Path(sys.executable).with_name("tpchgen-cli")
-    flags = [f"--scale-factor={scale}", f"--tables={table.name}", f"--output-dir={folder}"]
-    subprocess.run([tool, "csv", "--quiet", *flags], check=True)
-    return folder / f"{table.name}.csv"
+NATION = Table(
+    name="nation",
+    kind="mysql",
+    key=("n_nationkey",),
+    columns={
+        "n_nationkey": "integer",
+        "n_name": "char(25)",
+        "n_regionkey": "integer",
+        "n_comment": "varchar(152)",
+    },
+)
 
+REGION = Table(
+    name="region",
+    kind="mysql",
+    key=("r_regionkey",),
+    columns={
+        "r_regionkey": "integer",
+        "r_name": "char(25)",
+        "r_comment": "varchar(152)",
+    },
+)
 
-def _columns(table: Table) -> str:
-    return ", ".join(f"{name} {sql} NOT NULL" for name, sql in table.columns.items())
-
-
-def _fill_postgres(database: Database, table: Table, path: Path) -> None:
-    with database.cursor() as cursor, path.open("rb") as file:
-        cursor.execute(f"CREATE TABLE loading ({_columns(table)})")
-        with cursor.copy("COPY loading FROM STDIN (FORMAT csv, HEADER)") as copy:
-            while block := file.read(1 << 20):
-                copy.write(block)
-        key = ", ".join(table.key)
-        cursor.execute(f"ALTER TABLE loading ADD CONSTRAINT {table.name}_pkey PRIMARY KEY ({key})")
-        cursor.execute("VACUUM (FREEZE, ANALYZE) loading")
-        # Otherwise the load's dirty pages would be written out during the timed runs.
-        cursor.execute("CHECKPOINT")
-
-
-def _fill_mysql(database: Database, table: Table, path: Path) -> None:
-    # Batched INSERTs, because servers refuse LOAD DATA LOCAL by default.
-    insert = f"INSERT INTO loading VALUES ({', '.join(['%s'] * len(table.columns))})"
-    with database.cursor() as cursor, path.open(newline="") as file:
-        key = ", ".join(table.key)
-        cursor.execute(f"CREATE TABLE loading ({_columns(table)}, PRIMARY KEY ({key}))")
-        rows = csv.reader(file)
-        next(rows)
-        while chunk := list(itertools.islice(rows, 20_000)):
-            cursor.executemany(insert, chunk)
-        cursor.execute("ANALYZE TABLE loading")
+# The largest first, so that loading them side by side ends soonest.
+TABLES = [LINEITEM, ORDERS, PARTSUPP, CUSTOMER, PART, SUPPLIER, NATION, REGION]
