@@ -212,8 +212,7 @@ impl Session {
 }
 
 impl Showing {
-    /// With many, it is quicker to read every line.
     fn marks(&self) -> Vec<Uuid> {
-        if self.0.len() <= 16 { self.0.keys().copied().collect() } else { Vec::new() }
+        self.0.keys().copied().collect()
     }
 }

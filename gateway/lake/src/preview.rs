@@ -331,8 +331,7 @@ impl Session {
     ) -> Result<Vec<Outcome>> {
         let (since, mut seen, mut outcomes) =
             (chrono::Utc::now() - RECENT, BTreeSet::new(), Outcomes::default());
-        let marks: Vec<_> =
-            if touched.len() <= 16 { touched.iter().map(|(_, id)| *id).collect() } else { Vec::new() };
+        let marks: Vec<_> = touched.iter().map(|(_, id)| *id).collect();
         let visit = |receipt: Receipt| {
             let Receipt { id, user, sql, params, source, datasets, .. } = &receipt;
             let own = affected

@@ -118,15 +118,15 @@ impl<R: Record> Log<R> {
         Ok(None)
     }
 
-    /// Visits the records from the last to start to the first, until it has passed `since`. If there are `marks`,
-    /// it reads only lines that have one of them, which is much quicker.
+    /// Visits the records from the last to start to the first, until it has passed `since`. If there are a few
+    /// `marks`, it reads only lines that have one of them, which is much quicker. With many it reads every line.
     pub fn visit(
         &self,
         marks: &[Uuid],
         since: Option<DateTime<Utc>>,
         mut visit: impl FnMut(R) -> ControlFlow<()>,
     ) -> io::Result<()> {
-        let marks: Vec<_> = marks.iter().map(Uuid::to_string).collect();
+        let marks: Vec<_> = marks.iter().filter(|_| marks.len() <= 16).map(Uuid::to_string).collect();
         let is_marked = |line: &&str| marks.is_empty() || marks.iter().any(|mark| line.contains(mark));
         let mut ends = HashMap::new();
         for segment in self.segments()? {
