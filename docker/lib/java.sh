@@ -53,5 +53,5 @@ from_maven() {
     -DincludeScope=runtime -DoutputDirectory="$prefix/jars" || die "could not fetch $* with Maven"
 }
 
-# The optimizing compiler costs a short-lived JVM more processor time than it saves.
-quick_java=(-XX:TieredStopAtLevel=1 -XX:-UsePerfData)
+# The optimizing compiler costs a short-lived JVM more processor time than it saves. Benchmarks ask for it, at 4.
+quick_java=("-XX:TieredStopAtLevel=${VLAKE_LAB_JAVA_TIER:-1}" -XX:-UsePerfData)
