@@ -9,6 +9,7 @@ mod chinook;
 mod cli;
 mod conformance;
 mod connections;
+mod federation;
 mod files;
 mod harvest;
 mod hdfs;

@@ -151,7 +151,7 @@ fn a_large_table_is_read_in_ranges_unless_an_index_serves() {
         gateway.source("db", &relay.url, json!({"tls_mode": "disable"}));
         let is_split = |condition: &str, count: u64| {
             let rows = gateway.rows(&format!(
-                "SELECT count(*), count(DISTINCT n), sum(n) FROM db.numbers WHERE {condition}"
+                "SELECT count(*), count(DISTINCT n), sum(abs(n)) FROM db.numbers WHERE {condition}"
             ));
             assert_eq!(rows, json!([[count, count, count * (count + 1) / 2]]));
             relay.take_sent().contains(if server == Server::Postgres { "ctid >=" } else { "`n` >=" })
@@ -169,7 +169,7 @@ fn a_large_table_is_read_in_ranges_unless_an_index_serves() {
 fn postgres_ranges_see_one_moment_while_rows_move() {
     let (database, gateway) = (Server::Postgres.database(""), Gateway::start());
     database.numbers(60_000, ", 0 AS balance, repeat('x', 200) AS padding");
-    gateway.source("db", &database.url, json!({}));
+    gateway.source("db", &database.url, json!({"pushdown": false}));
     let done = AtomicBool::new(false);
     let answers: Vec<_> = thread::scope(|threads| {
         threads.spawn(|| {
@@ -192,7 +192,7 @@ fn a_connection_that_closes_quietly_mid_scan_is_an_error() {
         let (database, gateway) = (server.database(""), Gateway::start());
         database.numbers(50_000, "");
         let relay = Relay::new(&database.url);
-        gateway.source("db", &relay.url, json!({"tls_mode": "disable"}));
+        gateway.source("db", &relay.url, json!({"tls_mode": "disable", "pushdown": false}));
         for bytes in [100_000, 100_001, 100_003, 100_007] {
             relay.cut_after(bytes);
             gateway.fails("SELECT sum(n) FROM db.numbers").is("source_unreachable", &["connection"]);

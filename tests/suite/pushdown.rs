@@ -79,7 +79,10 @@ fn postgres_compares_as_the_gateway_does() {
          CREATE TABLE p (id int, price numeric(10, 2), u uuid); INSERT INTO p VALUES (1, 0.07, 'a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11'), (2, 19.99, NULL)",
     ));
     assert_has(&both.check("SELECT s FROM @t WHERE s < 'a'", json!(["Mango"])), &["COLLATE \"C\" < 'a'"]);
-    assert_lacks(&both.check("SELECT s FROM @t ORDER BY s LIMIT 1", json!(["Mango"])), &["LIMIT"]);
+    assert_has(
+        &both.check("SELECT s FROM @t ORDER BY s LIMIT 1", json!(["Mango"])),
+        &["COLLATE \"C\" ASC NULLS LAST LIMIT 1"],
+    );
     assert_has(&both.check("SELECT length(c) FROM @c WHERE c = 'NL'", json!([2])), &["\"c\" = 'NL'"]);
     both.check("SELECT id FROM @c WHERE c = 'NL '", json!([]));
     assert_has(&both.check("SELECT id FROM @f WHERE x > 5 ORDER BY id", json!([1, 3, 4])), &["WHERE"]);

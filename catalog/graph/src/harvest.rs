@@ -56,7 +56,7 @@ impl Change<'_> {
             let old = matches.old.get(&id).copied();
             let targets = entity.foreign_keys.iter().map(|key| matches.ids[&key.references]).collect();
             if let Some(old) = old.filter(|old| old.removed_at.is_none() && old.digest == digest) {
-                let head = Head { statistics: entity.statistics, ..old.clone() };
+                let head = Head { statistics: entity.statistics.clone(), ..old.clone() };
                 if old.statistics != entity.statistics
                     || (&old_source.name, old_source.store) != (&source.name, source.store)
                 {
@@ -72,7 +72,7 @@ impl Change<'_> {
                 name: entity.name.clone(),
                 kind: entity.kind,
                 comment: entity.comment.clone(),
-                statistics: entity.statistics,
+                statistics: entity.statistics.clone(),
                 overlap: entity.overlap.clone(),
                 native_id: entity.native_id.clone(),
                 place: entity.place.clone(),

@@ -85,6 +85,6 @@ vocabularies! {
         AUTHOR "author", BYTE_COUNT "byteCount", CLAIMS "claims", CONTENT_TYPE "contentType",
         DECIDED_COLUMN "decidedColumn", DERIVATIONS "derivations", LAST_COLUMN "lastColumn", RAN_AS "ranAs",
         SECURITY_CLASS "securityClass", SENT "sent", STATE "state", TAG "tag", TAGS "tags",
-        TRUSTED_STATE "trustedState",
+        TRUSTED_STATE "trustedState", DISTINCT_COUNTS "distinctCounts",
     }
 }

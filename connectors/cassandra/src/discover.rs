@@ -280,7 +280,7 @@ impl Catalog {
             true => partitions,
             false => partitions.max(bytes / (CELL_BYTES * entity.variables.len().max(1) as u64)),
         };
-        Statistics { rows: Some(rows), bytes: Some(bytes) }
+        Statistics { rows: Some(rows), bytes: Some(bytes), ..Statistics::default() }
     }
 }
 

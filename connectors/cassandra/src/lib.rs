@@ -81,7 +81,7 @@ impl Source for CassandraSource {
     /// before all others at the server.
     fn accept(&self, request: &Request) -> Fit {
         match (request, request.select()) {
-            (_, Err(_)) => Fit::No,
+            (_, Err(_)) | (Request::Computed(_) | Request::Top { .. }, _) => Fit::No,
             (Request::Filter { condition, .. }, Ok(select)) => {
                 if pushdown::may_help(select.entity, &condition.predicate) { Fit::Superset } else { Fit::No }
             }

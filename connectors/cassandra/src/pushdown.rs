@@ -105,7 +105,7 @@ impl<'a> Columns<'a> {
                 let regions = values.iter().map(|value| self.compare(column, Comparison::Eq, value));
                 Some(regions.collect::<Option<Vec<_>>>()?.concat())
             }
-            (Predicate::In { .. }, true) | (Predicate::Like { .. } | Predicate::IsNull { .. }, _) => None,
+            _ => None,
         }
     }
 

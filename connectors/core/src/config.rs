@@ -73,13 +73,44 @@ impl SourceConfig {
         Ok(self.secrets.get(PASSWORD).cloned())
     }
 
+    fn patterns(&self, key: &str) -> Vec<WildMatch> {
+        self.list(key).map(WildMatch::new_case_insensitive).collect()
+    }
+
     pub fn selection(&self) -> Selection {
-        let patterns = |key| self.list(key).map(WildMatch::new_case_insensitive).collect();
         Selection {
-            include: patterns("include"),
-            exclude: patterns("exclude"),
-            text: patterns("text_columns"),
+            include: self.patterns("include"),
+            exclude: self.patterns("exclude"),
+            text: self.patterns("text_columns"),
         }
+    }
+
+    pub fn protection(&self) -> Protection {
+        Protection {
+            pushdown: self.flag("pushdown").unwrap_or(true),
+            shares_keys: self.flag("share_keys").unwrap_or(true),
+            statement_timeout: self.duration("statement_timeout"),
+            max_rows: self.count("max_rows").map(|rows| rows as u64),
+            max_bytes: self.text("max_bytes").and_then(crate::parse::size),
+            require_key: self.patterns("require_key"),
+        }
+    }
+}
+
+/// What a query may ask of a source, by the options of the same names. The gateway enforces it.
+#[derive(Clone, Debug)]
+pub struct Protection {
+    pub pushdown: bool,
+    pub shares_keys: bool,
+    pub statement_timeout: Option<Duration>,
+    pub max_rows: Option<u64>,
+    pub max_bytes: Option<u64>,
+    require_key: Vec<WildMatch>,
+}
+
+impl Protection {
+    pub fn requires_key(&self, entity: &EntityName) -> bool {
+        any_matches(&self.require_key, &entity.schema, &entity.name)
     }
 }
 

@@ -23,6 +23,8 @@ pub enum OptionKind {
     Count(u32, u32),
     /// Such as `90s` or `6h`, and at least a second.
     Duration,
+    /// Bytes, such as `4096`, `500MB` or `2GB`.
+    Size,
     /// Text items with commas between them.
     List,
     Choice(&'static [&'static str]),
@@ -52,7 +54,28 @@ pub const COMMON_OPTIONS: &[OptionSpec] = &[
         "Sources of one group share their lowest max_connections",
     ),
     OptionSpec::new("harvest_every", OptionKind::Duration, "Harvest again at this interval, such as 6h"),
-    OptionSpec::new("pushdown", OptionKind::Flag, "Send filters and limits to the source (true)"),
+    OptionSpec::new(
+        "pushdown",
+        OptionKind::Flag,
+        "Send the source the work that it does exactly, and join keys (true)",
+    ),
+    OptionSpec::new("share_keys", OptionKind::Flag, "Let its values go to other sources as join keys (true)"),
+    OptionSpec::new(
+        "statement_timeout",
+        OptionKind::Duration,
+        "Cancel a read that lasts longer, such as 30s",
+    ),
+    OptionSpec::new(
+        "max_rows",
+        OptionKind::Count(1, u32::MAX),
+        "The most rows that one query may take from it",
+    ),
+    OptionSpec::new("max_bytes", OptionKind::Size, "The most that one query may take from it, such as 500MB"),
+    OptionSpec::new(
+        "require_key",
+        OptionKind::List,
+        "Read these only by a key's values; patterns as for include",
+    ),
     OptionSpec::new("password_env", OptionKind::Text, "A variable of the gateway that holds the password"),
     OptionSpec::new("password_file", OptionKind::Text, "A file on the gateway that holds the password"),
 ];
@@ -86,6 +109,10 @@ impl OptionSpec {
             OptionKind::Duration => match humantime::parse_duration(value) {
                 Ok(duration) if duration >= Duration::from_secs(1) => Ok(value.into()),
                 _ => Err(refuse("a duration of a second or more, such as 30m or 6h".into())),
+            },
+            OptionKind::Size => match crate::parse::size(value) {
+                Some(1..) => Ok(value.into()),
+                _ => Err(refuse("a size, such as 500MB or 2GB".into())),
             },
             OptionKind::Choice(choices) => {
                 let spelled = value.to_ascii_lowercase().replace('_', "-");

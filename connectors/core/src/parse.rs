@@ -121,3 +121,12 @@ fn signed(text: &[u8]) -> (bool, &[u8]) {
 fn split_at(text: &[u8], separator: u8) -> (&[u8], &[u8]) {
     text.iter().position(|&b| b == separator).map_or((text, &[]), |at| (&text[..at], &text[at + 1..]))
 }
+
+/// Bytes, from a number with or without a unit such as `MB`. Each unit is 1,024 of the one before.
+pub fn size(text: &str) -> Option<u64> {
+    let (number, unit) = text.split_at(text.find(|c: char| c.is_ascii_alphabetic()).unwrap_or(text.len()));
+    let unit = unit.to_ascii_lowercase();
+    let power =
+        ["", "k", "m", "g", "t"].iter().position(|prefix| unit.trim_end_matches(['b', 'i']) == *prefix)?;
+    Some((number.trim().parse::<f64>().ok()? * 1024_f64.powi(power as i32)) as u64)
+}

@@ -50,7 +50,7 @@ pub trait Source: Send + Sync {
     fn accept(&self, request: &Request) -> Fit {
         match request {
             Request::Table(_) | Request::Project { .. } => Fit::Exact,
-            Request::Filter { .. } | Request::Limit { .. } => Fit::No,
+            _ => Fit::No,
         }
     }
 

@@ -227,7 +227,11 @@ impl Harvest<'_> {
         let media_type = format_of(files[0]).map_or("", Format::media_type).into();
         self.add(Entity {
             variables,
-            statistics: Statistics { rows, bytes: Some(files.iter().map(|file| file.size).sum()) },
+            statistics: Statistics {
+                rows,
+                bytes: Some(files.iter().map(|file| file.size).sum()),
+                ..Statistics::default()
+            },
             place: Some(Place { path: path.into(), media_type }),
             ..Entity::new(name, EntityKind::TabularFile)
         });
@@ -235,7 +239,7 @@ impl Harvest<'_> {
 
     fn raw(&mut self, file: &File) {
         self.add(Entity {
-            statistics: Statistics { rows: None, bytes: Some(file.size) },
+            statistics: Statistics { bytes: Some(file.size), ..Statistics::default() },
             place: Some(Place { path: file.path.clone(), media_type: raw_media_type(&file.path).into() }),
             ..Entity::new(name_of(&file.path), EntityKind::RawFile)
         });

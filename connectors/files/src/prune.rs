@@ -25,7 +25,7 @@ pub fn may_help(entity: &Entity, predicate: &Predicate) -> bool {
         }
         Predicate::And(left, right) => may_help(entity, left) || may_help(entity, right),
         Predicate::Or(left, right) => may_help(entity, left) && may_help(entity, right),
-        Predicate::Like { .. } | Predicate::IsNull { .. } | Predicate::Not(_) => false,
+        _ => false,
     }
 }
 
@@ -59,7 +59,7 @@ fn may_hold(entity: &Entity, predicate: &Predicate, bounds: &Bounds<'_>) -> bool
         }),
         Predicate::And(left, right) => may_hold(entity, left, bounds) && may_hold(entity, right, bounds),
         Predicate::Or(left, right) => may_hold(entity, left, bounds) || may_hold(entity, right, bounds),
-        Predicate::Like { .. } | Predicate::IsNull { .. } | Predicate::Not(_) => true,
+        _ => true,
     }
 }
 

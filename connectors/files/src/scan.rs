@@ -46,7 +46,7 @@ pub fn describe(select: &Select<'_>) -> Result<MarkedText> {
         condition.predicate.for_each_column(&mut |column| tested.push(column));
         tested.dedup();
         text.push(if at == 0 { ", pruned by " } else { ", " });
-        text.push_from(condition.origin, tested.join(", "));
+        text.push_condition(condition, tested.join(", "));
     }
     Ok(text)
 }

@@ -1,3 +1,4 @@
+use std::collections::BTreeMap;
 use std::fmt;
 
 use arrow_schema::{DataType, Field};
@@ -134,6 +135,15 @@ impl Entity {
         self.variables.iter().find(|variable| variable.name == name)
     }
 
+    /// Each set of columns by whose values the source finds rows without a scan: the partition key if there is
+    /// one, and otherwise the first column of the primary key and of each index.
+    pub fn lookup_keys(&self) -> impl Iterator<Item = &[String]> {
+        let partition = Some(&self.access.partition_key[..]).filter(|key| !key.is_empty());
+        let indexes = self.access.indexes.iter().map(|index| &index.columns);
+        let others = [&self.primary_key].into_iter().chain(indexes).filter(move |_| partition.is_none());
+        partition.into_iter().chain(others.filter_map(|columns| columns.get(..1)))
+    }
+
     /// The entity that the variable points to if it is part of a foreign key, and its value type otherwise.
     pub fn variable_type<'a>(&'a self, variable: &'a Variable) -> VariableType<'a> {
         self.foreign_keys
@@ -222,10 +232,13 @@ pub struct Index {
 }
 
 /// The source's own estimates.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Statistics {
     pub rows: Option<u64>,
     pub bytes: Option<u64>,
+    /// The count of different values, for the columns where it is known.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub distinct: BTreeMap<String, u64>,
 }
 
 /// The other entities of the source whose data can be seen through this one: a view's base tables at any

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use async_trait::async_trait;
+use futures::FutureExt;
 use mysql_common::auth::plugins::{AuthProc, ChallengeResponsePlugin, Context};
 use mysql_common::constants::CapabilityFlags as Can;
 use mysql_common::io::ParseBuf;
@@ -18,10 +19,10 @@ use crate::error;
 use crate::wire::{self, END, FAILURE, MAX_PACKET, OK, Wire};
 
 /// Whatever the server's defaults: backslashes escape, `char` is not padded, times are in UTC, no row is left
-/// out, and a slow reader is waited for.
+/// out, short text is sorted whole, and a slow reader is waited for.
 const SESSION: [&str; 2] = [
     "SET NAMES utf8mb4, SESSION sql_mode = '', time_zone = '+00:00', sql_select_limit = 18446744073709551615, \
-     sql_auto_is_null = 0, autocommit = 1, net_write_timeout = 3600",
+     sql_auto_is_null = 0, autocommit = 1, net_write_timeout = 3600, max_sort_length = 1024",
     "SET SESSION TRANSACTION READ ONLY",
 ];
 const UTF8MB4: u8 = 45;
@@ -260,6 +261,11 @@ impl Driver for Login {
 
     async fn open(&self) -> Result<Connection> {
         self.0.login(self.log_in()).await
+    }
+
+    /// An idle connection is sent nothing but its end.
+    fn is_open(&self, connection: &mut Connection) -> bool {
+        connection.wire.receive().now_or_never().is_none()
     }
 
     async fn ping(&self, connection: &mut Connection) -> bool {

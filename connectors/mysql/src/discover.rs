@@ -1,11 +1,11 @@
-//! The harvest: five statements on `information_schema`, however many tables there are.
+//! The harvest: six statements on `information_schema`, however many tables there are.
 
 use std::collections::{HashMap, HashSet};
 
 use arrow::datatypes::DataType;
 use vlake_connector::{Result, Selection};
 use vlake_metamodel::{
-    Entity, EntityKind, EntityName, ForeignKey, Metadata, Overlap, Statistics, Variable, Warning,
+    Entity, EntityKind, EntityName, ForeignKey, Index, Metadata, Overlap, Statistics, Variable, Warning,
 };
 use vlake_sql::{Flavour, Relations};
 
@@ -21,6 +21,7 @@ pub struct Catalog {
     /// The columns that the account may read.
     columns: ByTable,
     keys: ByTable,
+    indexes: ByTable,
     views: HashMap<EntityName, String>,
 }
 
@@ -55,9 +56,11 @@ impl Catalog {
         let keys = "ORDINAL_POSITION, CONSTRAINT_NAME, COLUMN_NAME, REFERENCED_TABLE_SCHEMA, REFERENCED_TABLE_NAME, \
                     REFERENCED_COLUMN_NAME";
         let keys = connection.rows(&select("KEY_COLUMN_USAGE", keys)).await?;
+        let indexes = "SEQ_IN_INDEX, INDEX_NAME, COLUMN_NAME, INDEX_TYPE, CARDINALITY";
+        let indexes = by_table(connection.rows(&select("STATISTICS", indexes)).await?);
         let views = connection.rows(&select("VIEWS", "VIEW_DEFINITION")).await?;
         let views = views.iter().map(|view| (name(view), view.text(2).into())).collect();
-        Ok(Self { database, tables, columns: by_table(columns), keys: by_table(keys), views })
+        Ok(Self { database, tables, columns: by_table(columns), keys: by_table(keys), indexes, views })
     }
 
     pub fn to_metadata(&self, selection: &Selection) -> Metadata {
@@ -113,7 +116,9 @@ impl Catalog {
             entity.overlap = Overlap::Untraced;
         }
         entity.comment = comment(table.text(3));
-        entity.statistics = Statistics { rows: table.number(4), bytes: table.number(5) };
+        entity.statistics =
+            Statistics { rows: table.number(4), bytes: table.number(5), ..Statistics::default() };
+        self.add_indexes(&mut entity);
 
         let mut parts: Vec<_> = self.keys.get(&entity.name).into_iter().flatten().collect();
         parts.sort_by_key(|part| (part.text(3), part.optional(6).is_some()));
@@ -131,6 +136,19 @@ impl Catalog {
             }
         }
         entity
+    }
+
+    fn add_indexes(&self, entity: &mut Entity) {
+        let mut parts: Vec<_> = self.indexes.get(&entity.name).into_iter().flatten().collect();
+        parts.retain(|part| part.text(3) != "PRIMARY" && matches!(part.text(5), "BTREE" | "HASH"));
+        parts.sort_by_key(|part| part.text(3));
+        for index in parts.chunk_by(|a, b| a.text(3) == b.text(3)) {
+            let Some(columns) = self.readable(&entity.name, index, 4) else { continue };
+            let count = index[0].number::<u64>(6).filter(|count| *count > 0);
+            entity.statistics.distinct.extend(count.map(|count| (columns[0].clone(), count)));
+            let (name, kind) = (index[0].text(3).into(), index[0].text(5).to_lowercase());
+            entity.access.indexes.push(Index { name, columns, kind });
+        }
     }
 
     /// The columns that a key names in the place `at`, as their table spells them, if all of them may be read.

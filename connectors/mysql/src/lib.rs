@@ -94,7 +94,7 @@ impl Source for MySqlSource {
 
     async fn splits(&self, request: &Request, lanes: usize) -> Result<Vec<Split>> {
         let single = self.server.config.flag(SINGLE_STREAM.key).unwrap_or(false);
-        scan::splits(&self.pool, &request.select()?, if single { 1 } else { lanes }).await
+        scan::splits(&self.pool, request, if single { 1 } else { lanes }).await
     }
 
     fn read<'a>(&'a self, request: &'a Request, split: Split) -> BatchStream<'a> {

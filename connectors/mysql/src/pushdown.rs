@@ -2,9 +2,9 @@
 
 use arrow::datatypes::DataType;
 use chrono::{Datelike, Timelike};
-use vlake_connector::Value;
+use vlake_connector::{Order, Value};
 use vlake_metamodel::Variable;
-use vlake_sql::{Dialect, Operands, quote};
+use vlake_sql::{Dialect, Operands, is_plainly_ordered, quote};
 
 use crate::types::{AS_DOUBLE, AS_INTEGER, AS_TEXT, KEYED, KEYED_ASCII};
 
@@ -19,9 +19,25 @@ impl MySql {
     fn unicode(&self, variable: &Variable) -> String {
         format!("CONVERT({} USING utf8mb4)", self.read(variable))
     }
+
+    fn bytes(&self, variable: &Variable) -> String {
+        format!("CAST({} AS BINARY)", self.unicode(variable))
+    }
+}
+
+/// The server sorts and groups by a value's first `max_sort_length` bytes, which the session sets to hold this
+/// many characters.
+const SORTED_CHARACTERS: usize = 255;
+
+fn is_sorted_whole(variable: &Variable) -> bool {
+    let length = variable.native_type.trim_start_matches("var").strip_prefix("char(");
+    let length = length.and_then(|rest| rest.split(')').next()?.parse::<usize>().ok());
+    length.is_some_and(|length| length <= SORTED_CHARACTERS)
 }
 
 impl Dialect for MySql {
+    const COMPUTES: bool = true;
+
     fn identifier(&self, name: &str) -> String {
         quote(name, '`')
     }
@@ -52,7 +68,7 @@ impl Dialect for MySql {
             Value::Boolean(_) | Value::Time(_) | Value::Bytes(_) => None,
         };
         let column = match variable.data_type {
-            DataType::Utf8 => format!("CAST({} AS BINARY)", self.unicode(variable)),
+            DataType::Utf8 => self.bytes(variable),
             _ => self.read(variable),
         };
         Some(Operands { column, values: values.iter().map(write).collect::<Option<_>>()? })
@@ -72,6 +88,34 @@ impl Dialect for MySql {
 
     fn like(&self, variable: &Variable, pattern: &str) -> Option<String> {
         Some(format!("{} COLLATE utf8mb4_bin LIKE {}", self.unicode(variable), literal(pattern)))
+    }
+
+    fn comparable(&self, variable: &Variable) -> Option<String> {
+        match variable.data_type {
+            DataType::Utf8 => is_sorted_whole(variable).then(|| self.bytes(variable)),
+            ref other => is_plainly_ordered(other).then(|| self.read(variable)),
+        }
+    }
+
+    /// An index is searched for a value as its own column would store it, so only integers may differ in type.
+    fn pair(&self, left: &Variable, right: &Variable, _ordered: bool) -> Option<(String, String)> {
+        let is_alike = (left.data_type.is_integer() && right.data_type.is_integer())
+            || (&left.data_type, &left.native_type) == (&right.data_type, &right.native_type);
+        (is_alike && is_plainly_ordered(&left.data_type)).then(|| (self.read(left), self.read(right)))
+    }
+
+    /// NULL is the least value here. The server drops the test for it where the column can hold none.
+    fn order(&self, variable: &Variable, key: &str, order: &Order) -> String {
+        let direction = |descending| if descending { "DESC" } else { "ASC" };
+        let value = format!("{key} {}", direction(order.descending));
+        match order.nulls_first == order.descending {
+            true => format!(
+                "{} IS NULL {}, {value}",
+                self.identifier(&variable.name),
+                direction(order.nulls_first)
+            ),
+            false => value,
+        }
     }
 
     /// `IS NULL` also finds the zero date.

@@ -113,6 +113,10 @@ impl Driver for Login {
         self.0.login(self.log_in()).await
     }
 
+    fn is_open(&self, connection: &mut Connection) -> bool {
+        !connection.client.is_closed()
+    }
+
     async fn ping(&self, connection: &mut Connection) -> bool {
         connection.client.batch_execute("").await.is_ok()
     }

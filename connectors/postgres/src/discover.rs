@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use arrow::datatypes::DataType;
 use vlake_connector::{Error, Result, Selection};
 use vlake_metamodel::{
-    Derivation, Entity, EntityKind, EntityName, ForeignKey, Metadata, Statistics, Variable, Warning,
+    Derivation, Entity, EntityKind, EntityName, ForeignKey, Index, Metadata, Statistics, Variable, Warning,
 };
 use vlake_sql::{Flavour, Relations};
 
@@ -18,6 +18,8 @@ pub const NATIVE_TYPE: &str = "pg_catalog.format_type(a.atttypid, a.atttypmod) \
      || CASE WHEN NOT l.collisdeterministic THEN ' COLLATE ' || quote_ident(l.collname) ELSE '' END";
 
 const VIEWS_AT_ONCE: usize = 100;
+/// Any plan is good enough for a smaller table, so its columns' statistics are not kept.
+const COUNTED_ROWS: usize = 1000;
 const MOST_WAITS: usize = 5;
 
 const RELATIONS: &str = "pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace \
@@ -32,7 +34,8 @@ pub fn statements() -> String {
          SELECT current_setting('server_encoding') <> 'UTF8', scale(0::money::numeric),
            (SELECT oid FROM pg_catalog.pg_database WHERE datname = current_database());
          SELECT c.oid, n.nspname, c.relname, c.relkind, c.relispartition, d.description, c.reltuples::int8,
-           c.relpages::int8 * current_setting('block_size')::int8, has_schema_privilege(n.oid, 'USAGE')
+           c.relpages::int8 * current_setting('block_size')::int8, has_schema_privilege(n.oid, 'USAGE'),
+           nullif(pg_catalog.pg_stat_get_live_tuples(c.oid), 0)
          FROM {RELATIONS} LEFT JOIN {comment} AND d.objsubid = 0 ORDER BY 2, 3;
          SELECT c.oid, a.attnum, a.attname, a.atttypid, a.atttypmod, {NATIVE_TYPE}, a.attnotnull, d.description,
            NOT l.collisdeterministic
@@ -44,6 +47,13 @@ pub fn statements() -> String {
          SELECT k.conrelid, k.contype, k.conkey, k.confrelid, k.confkey FROM pg_catalog.pg_constraint k
            LEFT JOIN pg_catalog.pg_constraint parent ON parent.oid = k.conparentid
          WHERE k.contype IN ('p', 'f') AND parent.conrelid IS DISTINCT FROM k.conrelid ORDER BY k.conrelid, k.conname;
+         SELECT i.indrelid, x.relname, m.amname, (i.indkey::int2[])[0:i.indnkeyatts - 1]
+         FROM pg_catalog.pg_index i JOIN pg_catalog.pg_class x ON x.oid = i.indexrelid
+           JOIN pg_catalog.pg_am m ON m.oid = x.relam AND m.amname IN ('btree', 'hash')
+         WHERE i.indisvalid AND i.indpred IS NULL AND NOT i.indisprimary ORDER BY 1, 2;
+         SELECT c.oid, s.attname, round(CASE WHEN s.n_distinct < 0 THEN -s.n_distinct * c.reltuples ELSE s.n_distinct END)::int8
+         FROM {RELATIONS} JOIN pg_catalog.pg_stats s ON s.schemaname = n.nspname AND s.tablename = c.relname
+         WHERE c.reltuples >= {COUNTED_ROWS} AND s.n_distinct <> 0 ORDER BY s.inherited;
          {};
          COMMIT",
         overlap::STATEMENTS
@@ -58,6 +68,8 @@ pub struct Catalog {
     /// The columns that the account may read, by relation.
     columns: HashMap<i64, Rows>,
     keys: HashMap<i64, Rows>,
+    indexes: HashMap<i64, Rows>,
+    distinct: HashMap<i64, Rows>,
     types: Types,
     relatives: Relatives,
     definitions: HashMap<i64, String>,
@@ -66,7 +78,7 @@ pub struct Catalog {
 impl Catalog {
     pub fn new(results: Vec<Rows>) -> Result<Self> {
         let short = || Error::failed("PostgreSQL did not answer all of the harvest's statements");
-        let [settings, relations, columns, types, keys, inherits, partition_keys, reads] =
+        let [settings, relations, columns, types, keys, indexes, distinct, inherits, partition_keys, reads] =
             results.try_into().map_err(|_| short())?;
         let settings = settings.first().ok_or_else(short)?;
         let derived = types.iter().map(|row| {
@@ -84,6 +96,8 @@ impl Catalog {
             relations,
             columns: by_relation(columns),
             keys: by_relation(keys),
+            indexes: by_relation(indexes),
+            distinct: by_relation(distinct),
             types: Types { derived: derived.collect(), money_scale: settings.number(1) as u32 },
             relatives: Relatives::new(&inherits, &partition_keys, &reads),
             definitions: HashMap::new(),
@@ -163,10 +177,22 @@ impl Catalog {
             entity.native_id = Some(format!("{}/{oid}", self.database));
             entity.overlap = self.relatives.overlap(oid, &names);
             if entity.kind != EntityKind::View {
-                // A table that was never analyzed has -1 rows.
+                // A table that was never analyzed has -1 rows, but its writes have been counted.
                 let rows = u64::try_from(row.number(6)).ok();
-                entity.statistics = Statistics { rows, bytes: rows.and(u64::try_from(row.number(7)).ok()) };
+                let counts = self.distinct.get(&oid).into_iter().flatten();
+                entity.statistics = Statistics {
+                    rows: rows.or(row.text(9).parse().ok()),
+                    bytes: rows.and(u64::try_from(row.number(7)).ok()),
+                    distinct: counts
+                        .map(|count| (count.text(1).into(), count.number(2).unsigned_abs()))
+                        .collect(),
+                };
             }
+            let indexes = self.indexes.get(&oid).into_iter().flatten().filter_map(|index| {
+                let columns = self.key_columns(oid, index.text(3))?;
+                Some(Index { name: index.text(1).into(), columns, kind: index.text(2).into() })
+            });
+            entity.access.indexes = indexes.collect();
             entity.variables = self.columns[&oid]
                 .iter()
                 .map(|column| self.variable(&entity.name, column, selection))

@@ -97,7 +97,7 @@ impl Source for PostgresSource {
     }
 
     async fn splits(&self, request: &Request, lanes: usize) -> Result<Vec<Split>> {
-        scan::splits(&self.pool, &request.select()?, lanes).await
+        scan::splits(&self.pool, request, lanes).await
     }
 
     fn read<'a>(&'a self, request: &'a Request, split: Split) -> BatchStream<'a> {

@@ -1,13 +1,15 @@
 //! The tests that PostgreSQL does exactly as the gateway would.
 
 use arrow::datatypes::DataType;
-use vlake_connector::Value;
+use vlake_connector::{JsonTest, Value};
 use vlake_metamodel::Variable;
-use vlake_sql::{Dialect, Operands, quote};
+use vlake_sql::{Dialect, Operands, is_exact_number, is_plainly_ordered, quote};
 
 use crate::types::{Form, Reading};
 
 pub struct Postgres;
+
+const LONG_LIST: usize = 100;
 
 /// A string that reads the same whatever `standard_conforming_strings` is.
 pub fn literal(text: &str) -> String {
@@ -47,6 +49,8 @@ impl Postgres {
 }
 
 impl Dialect for Postgres {
+    const COMPUTES: bool = true;
+
     fn read(&self, variable: &Variable) -> String {
         let column = self.identifier(&variable.name);
         let cast = match Reading::of(variable).form {
@@ -93,6 +97,67 @@ impl Dialect for Postgres {
         let collation = if reading.loose { " COLLATE \"C\"" } else { "" };
         (!reading.recoded && !pattern.contains('\0'))
             .then(|| format!("{}{collation} LIKE {}", self.text(variable), literal(pattern)))
+    }
+
+    /// An array is one constant to the parser, however long it is.
+    fn among(&self, variable: &Variable, values: &[Value]) -> Option<String> {
+        if values.len() < LONG_LIST || !is_exact_number(&variable.data_type) {
+            return None;
+        }
+        let mut test = format!("{} = ANY ('{{", self.read(variable));
+        for value in values {
+            let Value::Number(number) = value else { return None };
+            test.extend([number, ","]);
+        }
+        test.pop();
+        Some(test + "}')")
+    }
+
+    /// Only `jsonb`, whose parts print as they do within the whole, and on which no operator fails.
+    fn json(&self, variable: &Variable, test: &JsonTest) -> Option<String> {
+        let (reading, column) = (Reading::of(variable), self.identifier(&variable.name));
+        if variable.native_type != "jsonb" || reading.recoded {
+            return None;
+        }
+        let literals = |texts: &[String]| -> Option<Vec<_>> {
+            texts.iter().map(|text| (!text.contains('\0')).then(|| literal(text))).collect()
+        };
+        Some(match test {
+            JsonTest::Text { path, among } => {
+                let path = literals(path)?;
+                let (last, before) = path.split_last()?;
+                let before: String = before.iter().map(|key| format!(" -> {key}")).collect();
+                format!("({column}{before} ->> {last}) IN ({})", literals(among)?.join(", "))
+            }
+            JsonTest::Contains(document) => format!("{column} @> {}::pg_catalog.jsonb", literal(document)),
+        })
+    }
+
+    fn comparable(&self, variable: &Variable) -> Option<String> {
+        match variable.data_type {
+            DataType::Utf8 if Reading::of(variable).recoded => None,
+            DataType::Utf8 => Some(format!("{} COLLATE \"C\"", self.text(variable))),
+            ref other => is_plainly_ordered(other).then(|| self.read(variable)),
+        }
+    }
+
+    fn pair(&self, left: &Variable, right: &Variable, ordered: bool) -> Option<(String, String)> {
+        let (own, other) = (Reading::of(left), Reading::of(right));
+        let is_alike = left.data_type == right.data_type;
+        let collation = match (&left.data_type, own.form) {
+            (DataType::Utf8, _) if !is_alike || ordered || own.form != other.form => return None,
+            (DataType::Utf8, Form::Uuid) => "",
+            // A database's own collation takes only the same bytes for equal, and it settles a clash of two.
+            (DataType::Utf8, Form::Plain | Form::Padded) => " COLLATE pg_catalog.\"default\"",
+            (own, _) if is_exact_number(own) && is_exact_number(&right.data_type) => "",
+            (own, _) if is_alike && is_plainly_ordered(own) => "",
+            _ => return None,
+        };
+        Some((self.read(left), format!("{}{collation}", self.read(right))))
+    }
+
+    fn sum(&self, term: &str) -> String {
+        format!("SUM({term})::pg_catalog.numeric")
     }
 }
 

@@ -1,4 +1,4 @@
-//! Reading a table: whole on one connection, or in ranges of pages that share one snapshot.
+//! Reading a table: whole on one connection, or in ranges of pages or parts of a list of keys that share one snapshot.
 //!
 //! Everything runs inside a read-only transaction, which also keeps a pooler from changing the backend.
 
@@ -6,12 +6,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_stream::try_stream;
-use futures::future::join_all;
+use futures::future::{self, join_all};
 use futures::{StreamExt, TryStreamExt};
 use serde::{Deserialize, Serialize};
 use vlake_connector::{BatchStream, Error, Request, Result, Select, Split};
 use vlake_metamodel::EntityKind;
-use vlake_sql::{Dialect, Pool, Pooled, check_columns, write_select};
+use vlake_sql::{Dialect, KeyPart, Pool, Pooled, check_columns, write_select};
 
 use crate::connect::{Login, Rows};
 use crate::decode::Decoder;
@@ -21,6 +21,8 @@ use crate::pushdown::{Postgres, literal};
 
 /// A split of fewer pages is not worth its connection.
 const SPLIT_PAGES: i64 = 512;
+/// Nor is one that looks up fewer keys.
+const SPLIT_KEYS: usize = 2000;
 /// A further connection may queue behind DDL that waits for our first. The scan goes on without it.
 const JOIN_TIME: Duration = Duration::from_secs(2);
 
@@ -29,6 +31,7 @@ struct Part {
     snapshot: Option<String>,
     from_page: Option<i64>,
     to_page: Option<i64>,
+    keys: Option<KeyPart>,
 }
 
 impl Part {
@@ -39,9 +42,16 @@ impl Part {
     }
 }
 
-pub async fn splits(pool: &Arc<Pool<Login>>, select: &Select<'_>, lanes: usize) -> Result<Vec<Split>> {
-    let whole = || Split::new(&Part::default());
-    if lanes < 2 || select.limit.is_some() || select.entity.kind == EntityKind::View {
+pub async fn splits(pool: &Arc<Pool<Login>>, request: &Request, lanes: usize) -> Result<Vec<Split>> {
+    let (select, whole) = (&request.select()?, || Split::new(&Part::default()));
+    // The server runs a join or a grouping in parallel by itself.
+    if lanes < 2
+        || select.limit.is_some()
+        || select.entity.kind == EntityKind::View
+        || select
+            .lookup()
+            .is_some_and(|(key, count)| count < 2 * SPLIT_KEYS && is_selective(select, &key[0], count))
+    {
         return Ok(vec![whole()?]);
     }
     let first = pool.get().await?;
@@ -57,36 +67,67 @@ pub async fn splits(pool: &Arc<Pool<Login>>, select: &Select<'_>, lanes: usize) 
         return Ok(vec![whole()?]);
     }
     let wanted = lanes.min(usize::try_from(pages / SPLIT_PAGES).unwrap_or(1));
-    if wanted < 2 || !splittable || !scans_all_pages(&first, select).await? {
+    if wanted < 2 || !splittable {
         return Ok(vec![whole()?.holding(first)]);
     }
+    let (keys, probe) = KeyPart::first(request, |count| wanted.min(count / SPLIT_KEYS)).unzip();
+    let keys = match (scans_all_pages(&first, &probe.as_ref().unwrap_or(request).select()?).await?, keys) {
+        (true, _) => None,
+        (false, Some(keys)) if keys.of > 1 => Some(keys),
+        (false, _) => return Ok(vec![whole()?.holding(first)]),
+    };
+    let wanted = keys.as_ref().map_or(wanted, |keys| keys.of);
 
     let exported = first.results("SELECT pg_catalog.pg_export_snapshot()").await?;
     let snapshot = exported.iter().flatten().next().map(|row| row.text(0).to_owned());
-    let others =
-        (1..wanted).map(|_| tokio::time::timeout(JOIN_TIME, join(pool, select, snapshot.as_deref())));
+    let others = (1..wanted).map(|_| {
+        tokio::time::timeout(JOIN_TIME, async {
+            let connection = pool.get().await?;
+            begin(&connection, select, &isolation(snapshot.as_deref()), "").await.map(|_| connection)
+        })
+    });
     let others = join_all(others).await.into_iter().flatten().flatten();
     let connections: Vec<_> = std::iter::once(first).chain(others).collect();
-    let count = connections.len() as i64;
-    let bound = |index: i64| (index > 0 && index < count).then(|| largest * index / count);
-    let split = |(connection, index)| {
-        let part = Part { snapshot: snapshot.clone(), from_page: bound(index), to_page: bound(index + 1) };
+    let count = connections.len();
+    let bound =
+        |at: usize| (keys.is_none() && at > 0 && at < count).then(|| largest * at as i64 / count as i64);
+    let split = |(at, connection)| {
+        let keys = keys.clone().map(|keys| KeyPart { at, of: count, ..keys });
+        let part = Part { snapshot: snapshot.clone(), from_page: bound(at), to_page: bound(at + 1), keys };
         Ok(Split::new(&part)?.holding(connection))
     };
-    connections.into_iter().zip(0..).map(split).collect()
+    connections.into_iter().enumerate().map(split).collect()
+}
+
+/// Whether so many values of an indexed column are too small a part of it to be worth asking how they will be read.
+fn is_selective(select: &Select<'_>, column: &str, values: usize) -> bool {
+    let distinct = select.entity.statistics.distinct.get(column);
+    select.entity.primary_key == [column] || distinct.is_some_and(|all| *all / 100 > values as u64)
 }
 
 pub fn read<'a>(pool: &'a Arc<Pool<Login>>, request: &'a Request, split: Split) -> BatchStream<'a> {
     let batches = try_stream! {
-        let (select, part) = (request.select()?, split.part::<Part>()?);
-        let connection = match split.into_held::<Pooled<Login>>() {
-            Some(connection) => connection,
-            None => join(pool, &select, part.snapshot.as_deref()).await?,
-        };
+        let part = split.part::<Part>()?;
+        let narrowed = part.keys.as_ref().map(|keys| keys.narrow(request)).transpose()?;
+        let select = narrowed.as_ref().unwrap_or(request).select()?;
         let sql = write_select(&Postgres, &select, part.condition().as_deref())?.for_source();
-        let copy = connection.client.copy_out(&format!("COPY ({sql}) TO STDOUT (FORMAT binary)")).await;
+        let sql = format!("COPY ({sql}) TO STDOUT (FORMAT binary)");
+        let (connection, has_begun) = match split.into_held::<Pooled<Login>>() {
+            Some(connection) => (connection, true),
+            None => (pool.get().await?, false),
+        };
+        // The two share a round trip. The first one's error says more, so it is looked at first.
+        let begun = async {
+            if has_begun { Ok(Vec::new()) } else { begin(&connection, &select, &isolation(part.snapshot.as_deref()), "").await }
+        };
+        let (begun, statement) = future::join(begun, connection.client.prepare(&sql)).await;
+        begun?;
+        let copy = connection.client.copy_out(&statement.map_err(error::of_statement)?).await;
         let mut decoder = Decoder::new(&select)?;
         let mut messages = Box::pin(copy.map_err(error::of_statement)?);
+        // This queues behind the COPY, and so costs no round trip of its own.
+        let mut commit = Box::pin(future::maybe_done(connection.results("COMMIT")));
+        let _ = futures::poll!(&mut commit);
         while let Some(message) = messages.try_next().await.map_err(error::of_statement)? {
             if let Some(batch) = decoder.push(&message)? {
                 yield batch;
@@ -95,44 +136,48 @@ pub fn read<'a>(pool: &'a Arc<Pool<Login>>, request: &'a Request, split: Split) 
         drop(messages);
         // The reader may stop at the last batch, and a connection that is dropped is not used again.
         let last = decoder.finish()?;
-        connection.results("COMMIT").await?;
+        (&mut commit).await;
+        commit.as_mut().take_output().transpose()?;
+        drop(commit);
         connection.release().await;
         yield last;
     };
     batches.boxed()
 }
 
-/// A connection that is ready to read, in another's snapshot or else in that of its own statement.
-async fn join(pool: &Arc<Pool<Login>>, select: &Select<'_>, snapshot: Option<&str>) -> Result<Pooled<Login>> {
-    let connection = pool.get().await?;
-    let isolation = match snapshot {
+/// Another's snapshot, or else that of each statement.
+fn isolation(snapshot: Option<&str>) -> String {
+    match snapshot {
         Some(snapshot) => format!("REPEATABLE READ; SET TRANSACTION SNAPSHOT {}", literal(snapshot)),
         None => "READ COMMITTED".into(),
-    };
-    begin(&connection, select, &isolation, "").await?;
-    Ok(connection)
+    }
 }
 
-/// Opens the transaction, locks the table against DDL and checks its columns. Gives the results of `more`.
+/// Opens the transaction, locks the tables against DDL and checks their columns. Gives the results of `more`.
+/// Compiling a statement to machine code would take longer than it saves.
 async fn begin(
     connection: &Pooled<Login>,
     select: &Select<'_>,
     isolation: &str,
     more: &str,
 ) -> Result<Vec<Rows>> {
-    let table = Postgres.table(&select.entity.name);
-    let sql = format!(
-        "BEGIN READ ONLY, ISOLATION LEVEL {isolation};
-         SELECT FROM {table} LIMIT 0;
-         SELECT a.attname, {NATIVE_TYPE}
-         FROM pg_catalog.pg_attribute a LEFT JOIN pg_catalog.pg_collation l ON l.oid = a.attcollation
-         WHERE a.attrelid = {}::regclass AND a.attnum > 0 AND NOT a.attisdropped;
-         {more}",
-        literal(&table)
-    );
-    let mut results = connection.results(&sql).await?.into_iter();
-    let columns = results.next().unwrap_or_default();
-    check_columns(select, &columns.iter().map(|row| (row.text(0).into(), row.text(1).into())).collect())?;
+    let tables = select.tables()?;
+    let mut sql = format!("BEGIN READ ONLY, ISOLATION LEVEL {isolation}; SET LOCAL jit = off;");
+    for table in &tables {
+        let table = Postgres.table(&table.entity.name);
+        sql += &format!(
+            "SELECT FROM {table} LIMIT 0;
+             SELECT a.attname, {NATIVE_TYPE}
+             FROM pg_catalog.pg_attribute a LEFT JOIN pg_catalog.pg_collation l ON l.oid = a.attcollation
+             WHERE a.attrelid = {}::regclass AND a.attnum > 0 AND NOT a.attisdropped;",
+            literal(&table)
+        );
+    }
+    let mut results = connection.results(&(sql + more)).await?.into_iter();
+    for table in &tables {
+        let columns = results.next().unwrap_or_default();
+        check_columns(table, &columns.iter().map(|row| (row.text(0).into(), row.text(1).into())).collect())?;
+    }
     Ok(results.collect())
 }
 

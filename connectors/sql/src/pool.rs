@@ -11,6 +11,8 @@ use tokio::time::{Instant, timeout};
 use vlake_connector::{Error, Result, SourceConfig};
 
 const IDLE_TIME: Duration = Duration::from_secs(60);
+/// A connection that answered this lately is not asked again whether it is there.
+const FRESH_TIME: Duration = Duration::from_secs(1);
 /// How long a server may take to answer a ping, or to stop an abandoned statement.
 const PATIENCE: Duration = Duration::from_secs(5);
 
@@ -19,6 +21,9 @@ pub trait Driver: Send + Sync + 'static {
     type Connection: Send + 'static;
 
     async fn open(&self) -> Result<Self::Connection>;
+
+    /// False if the server has hung up. It does not wait.
+    fn is_open(&self, connection: &mut Self::Connection) -> bool;
 
     async fn ping(&self, connection: &mut Self::Connection) -> bool;
 
@@ -68,8 +73,10 @@ impl<D: Driver> Pool<D> {
         let permit =
             self.permits.clone().acquire_owned().await.map_err(|_| Error::failed("the pool is closed"))?;
         let idle = self.idle.lock().as_mut().and_then(Vec::pop);
-        if let Some(Idle { mut connection, .. }) = idle
-            && timeout(PATIENCE, self.driver.ping(&mut connection)).await == Ok(true)
+        if let Some(Idle { mut connection, since }) = idle
+            && self.driver.is_open(&mut connection)
+            && (since.elapsed() < FRESH_TIME
+                || timeout(PATIENCE, self.driver.ping(&mut connection)).await == Ok(true))
         {
             return Ok(Pooled { pool: self.clone(), held: Some((connection, permit)) });
         }

@@ -7,13 +7,17 @@ use arrow::datatypes::DataType;
 use rusqlite::hooks::{AuthAction, AuthContext, Authorization};
 use rusqlite::{Connection, Result, Row};
 use vlake_connector::Selection;
-use vlake_metamodel::{Entity, EntityKind, EntityName, ForeignKey, Metadata, Overlap, Variable, Warning};
+use vlake_metamodel::{
+    Entity, EntityKind, EntityName, ForeignKey, Index, Metadata, Overlap, Variable, Warning,
+};
 use vlake_sql::{Dialect, Flavour, Relations};
 
 use crate::pushdown::Sqlite;
 use crate::types::{self, AS_TEXT, COMPARABLE};
 
 const SCHEMA: &str = "main";
+/// SQLite keeps no estimate unless it is asked to, so a table's rows are counted if they are fewer than this.
+const COUNTED_ROWS: u32 = 100_000;
 
 pub struct Column {
     pub name: String,
@@ -108,6 +112,12 @@ fn entity(
         entity.variables.push(Variable { nullable: !column.not_null, reading: reading.into(), ..variable });
     }
     entity.primary_key = primary_key(&columns);
+    if kind == "table" {
+        let sql = format!("SELECT count(*) FROM (SELECT 1 FROM {} LIMIT {COUNTED_ROWS})", Sqlite.table(name));
+        let rows: u32 = connection.query_row(&sql, [], |row| row.get(0))?;
+        entity.statistics.rows = (rows < COUNTED_ROWS).then_some(rows.into());
+    }
+    entity.access.indexes = indexes(connection, &name.name)?;
     entity.foreign_keys =
         foreign_keys(connection, &name.name, |table| declared(table).filter(|name| selection.wants(name)))?;
     entity.overlap = match kind {
@@ -129,6 +139,19 @@ fn primary_key(columns: &[Column]) -> Vec<String> {
     let mut key: Vec<_> = columns.iter().filter(|column| column.key_position > 0).collect();
     key.sort_by_key(|column| column.key_position);
     key.iter().map(|column| column.name.clone()).collect()
+}
+
+/// Those that hold every row, by plain columns.
+fn indexes(connection: &Connection, table: &str) -> Result<Vec<Index>> {
+    let sql = "SELECT i.name, c.name FROM pragma_index_list(?) i, pragma_index_info(i.name) c \
+               WHERE NOT i.partial AND i.origin <> 'pk' ORDER BY i.name, c.seqno";
+    let parts: Vec<(String, Option<String>)> =
+        all(connection, sql, Some(table), |row| Ok((row.get(0)?, row.get(1)?)))?;
+    let index = |parts: &[(String, Option<String>)]| {
+        let columns = parts.iter().map(|(_, column)| column.clone()).collect::<Option<_>>()?;
+        Some(Index { name: parts[0].0.clone(), columns, kind: "btree".into() })
+    };
+    Ok(parts.chunk_by(|a, b| a.0 == b.0).filter_map(index).collect())
 }
 
 fn foreign_keys(

@@ -46,7 +46,7 @@ fn status(code: Code) -> StatusCode {
         Code::NotAcceptable => StatusCode::NOT_ACCEPTABLE,
         Code::Conflict | Code::Cancelled | Code::SchemaChanged => StatusCode::CONFLICT,
         Code::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
-        Code::InexactValue | Code::OutOfMemory => StatusCode::UNPROCESSABLE_ENTITY,
+        Code::InexactValue | Code::OutOfMemory | Code::SourceProtected => StatusCode::UNPROCESSABLE_ENTITY,
         Code::Internal => StatusCode::INTERNAL_SERVER_ERROR,
         Code::SourceUnreachable | Code::SourceFailed => StatusCode::BAD_GATEWAY,
         Code::IdentityUnavailable => StatusCode::SERVICE_UNAVAILABLE,

@@ -33,6 +33,10 @@ pub struct Serve {
     #[arg(long, env = "VLAKE_MEMORY_LIMIT", value_name = "SIZE")]
     #[serde(alias = "memory-limit")]
     memory_limit: Option<String>,
+    /// The most of that which one query may have [default: all of it]
+    #[arg(long, env = "VLAKE_QUERY_MEMORY_LIMIT", value_name = "SIZE")]
+    #[serde(alias = "query-memory-limit")]
+    query_memory_limit: Option<String>,
     /// The longest that a query may run or be read [default: 1h]
     #[arg(long, env = "VLAKE_QUERY_TIMEOUT", value_name = "DURATION")]
     #[serde(alias = "query-timeout")]
@@ -131,10 +135,12 @@ impl Serve {
                 .map(|token| token.trim().to_owned())
                 .filter(|token| !token.is_empty()),
             reset_admin_token: self.reset_admin_token || file.reset_admin_token,
-            memory_limit: self
-                .memory_limit
-                .or(file.memory_limit)
-                .map_or_else(|| Ok(machine_memory() / 2), |text| size(&text))?,
+            memory_limit: size("memory-limit", self.memory_limit.or(file.memory_limit))?
+                .unwrap_or_else(|| machine_memory() / 2),
+            query_memory_limit: size(
+                "query-memory-limit",
+                self.query_memory_limit.or(file.query_memory_limit),
+            )?,
             query_timeout: duration("query-timeout", self.query_timeout.or(file.query_timeout), "1h")?,
             receipt_retention: duration(
                 "receipt-retention",
@@ -179,16 +185,11 @@ fn read(path: &Path) -> Result<Serve> {
     Ok(file)
 }
 
-fn size(text: &str) -> Result<usize> {
-    let (number, unit) = text.split_at(text.find(|c: char| c.is_ascii_alphabetic()).unwrap_or(text.len()));
-    let power = ["", "k", "m", "g", "t"]
-        .iter()
-        .position(|prefix| unit.to_ascii_lowercase().trim_end_matches(['b', 'i']) == *prefix);
-    match (number.trim().parse::<f64>(), power) {
-        (Ok(number), Some(power)) if number * 1024_f64.powi(power as i32) >= 1_048_576.0 => {
-            Ok((number * 1024_f64.powi(power as i32)) as usize)
-        }
-        _ => bail!("--memory-limit must be a size of 1MB or more, such as 512MB or 8GB"),
+fn size(flag: &str, text: Option<String>) -> Result<Option<usize>> {
+    match text.map(|text| vlake_connector::parse::size(&text)) {
+        None => Ok(None),
+        Some(Some(bytes @ 1_048_576..)) => Ok(Some(bytes as usize)),
+        Some(_) => bail!("--{flag} must be a size of 1MB or more, such as 512MB or 8GB"),
     }
 }
 

@@ -227,7 +227,7 @@ impl Session {
         if self.is_admin() {
             return head.clone();
         }
-        let statistics = if rights.reads_all() { head.statistics } else { Statistics::default() };
+        let statistics = if rights.reads_all() { head.statistics.clone() } else { Statistics::default() };
         let mut curation = head.curation.clone();
         curation.labels.known_columns.clear();
         curation.labels.columns.retain(|column, _| rights.sees_column(column) || rights.may(Action::Govern));
@@ -245,7 +245,7 @@ impl Session {
     fn redacted(&self, source: &Source, dataset: &Dataset, rights: &Rights) -> Result<Dataset> {
         let head = self.redacted_head(&dataset.head, rights);
         let mut entity = Entity {
-            statistics: head.statistics,
+            statistics: head.statistics.clone(),
             overlap: head.overlap.clone(),
             native_id: None,
             derivations: Vec::new(),

@@ -83,8 +83,8 @@ impl Door {
     /// The datasets that were opened, with the columns that these scans read of them.
     pub fn datasets(&self, scans: &[ScanReport]) -> Vec<DatasetUse> {
         let read = |(table, used): &(TableName, DatasetUse)| {
-            let own = scans.iter().filter(|scan| scan.table == *table);
-            let columns: BTreeSet<_> = own.flat_map(|scan| &scan.columns).cloned().collect();
+            let own = scans.iter().flat_map(|scan| &scan.tables).filter(|(name, _)| name == table);
+            let columns: BTreeSet<_> = own.flat_map(|(_, columns)| columns).cloned().collect();
             DatasetUse { masked: &used.masked & &columns, columns: Some(columns), ..used.clone() }
         };
         self.used.lock().datasets.iter().map(read).collect()

@@ -34,6 +34,8 @@ pub enum Code {
     InexactValue,
     SourceUnreachable,
     SourceFailed,
+    /// The source's own settings do not allow what the query asks of it.
+    SourceProtected,
     /// A credential could not be checked.
     IdentityUnavailable,
     Internal,
@@ -106,6 +108,7 @@ impl From<vlake_planner::Error> for Error {
             E::Forbidden(_) => Code::Forbidden,
             E::TooLarge(_) => Code::TooLarge,
             E::Execution(_) => Code::QueryFailed,
+            E::Protected(_) => Code::SourceProtected,
             E::OutOfMemory(_) => Code::OutOfMemory,
         };
         Self::new(code, error.to_string())

@@ -6,7 +6,7 @@ use uuid::Uuid;
 use vlake_connector::Registry;
 use vlake_graph::{Catalog, DataDir, Token, User, now, write_private};
 use vlake_identity::{Kerberos, Oidc, OidcSettings};
-use vlake_planner::Engine;
+use vlake_planner::{Engine, MemoryLimits};
 use vlake_policy::{ADMINS, Caller};
 use vlake_receipts::{Log, Receipt};
 
@@ -26,6 +26,8 @@ pub struct Settings {
     pub reset_admin_token: bool,
     /// Bytes for all the queries' joins, sorts and aggregates together.
     pub memory_limit: usize,
+    /// And for those of any one query.
+    pub query_memory_limit: Option<usize>,
     pub query_timeout: Duration,
     pub receipt_retention: Duration,
     pub oidc: Option<OidcSettings>,
@@ -56,7 +58,14 @@ impl Lake {
         std::fs::remove_dir_all(directory.folder("spill")?).map_err(Error::internal)?;
         let catalog = Catalog::open(&directory)?;
         let lake = Arc::new(Self {
-            engine: Engine::new(&directory.folder("spill")?, settings.memory_limit, &catalog.mask_key()?)?,
+            engine: Engine::new(
+                &directory.folder("spill")?,
+                MemoryLimits {
+                    gateway: settings.memory_limit,
+                    query: settings.query_memory_limit.unwrap_or(settings.memory_limit),
+                },
+                &catalog.mask_key()?,
+            )?,
             catalog,
             changes: Log::open(&directory.folder("changes")?),
             oidc: settings.oidc.clone().map(Oidc::new).transpose()?,

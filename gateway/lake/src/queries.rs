@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 use tokio::sync::{mpsc, oneshot};
 use uuid::Uuid;
 use vlake_graph::now;
-use vlake_planner::{Plan, bytes_of};
+use vlake_planner::{Plan, ScanReport, bytes_of};
 use vlake_receipts::{Failure, Receipt, ScanRecord, State};
 
 use crate::door::Door;
@@ -103,7 +103,7 @@ impl Run {
     ) -> Result<Answer<T>> {
         let (id, timeout) = (self.receipt.id, self.lake.settings.query_timeout);
         let (cancel, cancelled) = oneshot::channel();
-        self.note_scans(plan.as_ref());
+        self.note_scans(plan.iter().flat_map(Plan::scans));
         self.lake.running.0.lock().insert(id, (self.receipt.user_id, cancel));
         if let Err(cause) = self.lake.receipts.append(&self.receipt, true) {
             self.lake.running.0.lock().remove(&id);
@@ -130,7 +130,7 @@ impl Run {
                 }
             };
             drop(items);
-            self.note_scans(plan.as_ref());
+            self.note_scans(plan.iter().flat_map(Plan::scans).map(ScanReport::ended));
             drop(plan);
             self.end(outcome.as_ref().err(), false);
             outcome
@@ -144,13 +144,14 @@ impl Run {
         Ok(Answer { id, items: items.boxed() })
     }
 
-    fn note_scans(&mut self, plan: Option<&Plan>) {
-        let scans = plan.into_iter().flat_map(Plan::scans).map(|scan| ScanRecord {
-            table: scan.table.to_string(),
+    fn note_scans(&mut self, scans: impl Iterator<Item = ScanReport>) {
+        let scans = scans.map(|scan| ScanRecord {
+            table: scan.name(),
             statement: recorded(&scan.statement),
             full_statement: recorded(&scan.full_statement),
             rows: scan.rows,
             bytes: scan.bytes,
+            microseconds: scan.time.as_micros() as u64,
         });
         self.receipt.scans = scans.collect();
     }

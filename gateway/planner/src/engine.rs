@@ -4,20 +4,29 @@ use std::sync::Arc;
 use datafusion::arrow::array::{RecordBatch, RecordBatchOptions};
 use datafusion::arrow::datatypes::SchemaRef;
 use datafusion::execution::memory_pool::GreedyMemoryPool;
-use datafusion::execution::runtime_env::RuntimeEnvBuilder;
-use datafusion::execution::{SessionState, SessionStateBuilder, TaskContext};
-use datafusion::logical_expr::{LogicalPlan, ScalarUDF};
+use datafusion::execution::runtime_env::{RuntimeEnv, RuntimeEnvBuilder};
+use datafusion::execution::{FunctionRegistry, SessionState, SessionStateBuilder, TaskContext};
+use datafusion::logical_expr::ScalarUDF;
 use datafusion::optimizer::Analyzer;
 use datafusion::physical_plan::{ExecutionPlan, execute_stream};
+use datafusion::physical_planner::{DefaultPhysicalPlanner, PhysicalPlanner};
 use datafusion::prelude::SessionConfig;
 use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt};
+use tokio::runtime::Handle;
 use vlake_metamodel::Entity;
 
 use crate::door::{Tables, headed};
-use crate::exactness::{Exactness, Microseconds};
+use crate::exactness::{Exactness, SqlTypes};
+use crate::explain::Explanation;
+use crate::federate::{NodePlanner, Notes, federate};
+use crate::memory::QueryPool;
 use crate::scan::{KeyedHash, Restrictions, ScanReport, Scans};
-use crate::{CatalogView, Error, Expression, Identity, Result};
+use crate::{CatalogView, Error, Expression, Identity, MemoryLimits, Result, json, keys};
+
+/// Up to this size, the side of a join that is kept in memory is one table that all threads search. A larger one
+/// is divided among them, and so is the other side.
+const SHARED_JOIN_BYTES: usize = 32 << 20;
 
 #[derive(Clone, Debug, Default)]
 pub struct Question {
@@ -32,27 +41,39 @@ pub struct Engine {
     /// It has no tables. Each query gets a copy with the tables that it names.
     base: SessionState,
     hash: Arc<ScalarUDF>,
+    query_memory: usize,
 }
 
 impl Engine {
-    pub fn new(spill_folder: &Path, memory_limit: usize, mask_key: &[u8]) -> Result<Self> {
+    pub fn new(spill_folder: &Path, memory: MemoryLimits, mask_key: &[u8]) -> Result<Self> {
         let mut config =
             SessionConfig::new().with_create_default_catalog_and_schema(false).with_information_schema(false);
         config.options_mut().execution.time_zone = Some("UTC".into());
         // Older Arrow clients cannot read string views.
         config.options_mut().sql_parser.map_string_types_to_utf8view = false;
-        config.options_mut().optimizer.expand_views_at_output = true;
+        let optimizer = &mut config.options_mut().optimizer;
+        optimizer.expand_views_at_output = true;
+        // The sides of joins are chosen in `federate`, and keys go to sources by its means.
+        optimizer.join_reordering = false;
+        optimizer.enable_dynamic_filter_pushdown = false;
+        optimizer.enable_join_dynamic_filter_pushdown = false;
+        optimizer.hash_join_single_partition_threshold = SHARED_JOIN_BYTES;
+        // A count that a source gives is declared nullable, as all its columns are.
+        config.options_mut().execution.skip_physical_aggregate_schema_check = true;
         let runtime =
-            RuntimeEnvBuilder::new().with_memory_pool(Arc::new(GreedyMemoryPool::new(memory_limit)));
+            RuntimeEnvBuilder::new().with_memory_pool(Arc::new(GreedyMemoryPool::new(memory.gateway)));
         let mut rules = Analyzer::new().rules;
         rules.insert(0, Arc::new(Exactness));
-        let base = SessionStateBuilder::new()
+        let mut base = SessionStateBuilder::new()
             .with_config(config)
             .with_runtime_env(runtime.with_temp_file_path(spill_folder).build_arc()?)
             .with_default_features()
             .with_analyzer_rules(rules)
-            .with_type_planner(Arc::new(Microseconds));
-        Ok(Self { base: base.build(), hash: KeyedHash::function(mask_key)? })
+            .with_type_planner(Arc::new(SqlTypes))
+            .build();
+        base.register_expr_planner(Arc::new(json::Operators))?;
+        json::functions().try_for_each(|function| base.register_udf(function).map(drop))?;
+        Ok(Self { base, hash: KeyedHash::function(mask_key)?, query_memory: memory.query })
     }
 
     /// Blocks on the catalog and on planning, so call it from a blocking thread of the runtime, whose stack is
@@ -60,15 +81,40 @@ impl Engine {
     pub fn plan(&self, question: &Question, view: Arc<dyn CatalogView>) -> Result<Plan> {
         let tables = Tables::new(self.base.clone(), &self.hash, view);
         let (logical, names) = tables.plan(question)?;
-        let physical =
-            tokio::runtime::Handle::current().block_on(tables.state.create_physical_plan(&logical))?;
+        let (logical, explanation) = Explanation::split(logical);
+        let notes = Notes::new(explanation.is_some());
+        let logical = federate(tables.state.optimize(&logical)?, &notes)?;
+        let planner = DefaultPhysicalPlanner::with_extension_planners(vec![Arc::new(NodePlanner)]);
+        let physical = Handle::current().block_on(planner.create_physical_plan(&logical, &tables.state))?;
+        keys::bind(&physical)?;
         Ok(Plan {
-            schema: headed(&physical.schema(), names),
+            schema: explanation
+                .as_ref()
+                .map_or_else(|| headed(&physical.schema(), names), |_| Explanation::schema()),
+            explanation: explanation.map(|own| own.of(&logical, notes.into_lines())),
             physical,
-            context: tables.state.task_ctx(),
+            context: self.context(),
             scans: tables.scans,
-            reads: !matches!(logical, LogicalPlan::Explain(_)),
         })
+    }
+
+    /// A plan holds the functions that it calls, so its context needs none.
+    fn context(&self) -> Arc<TaskContext> {
+        let shared = self.base.runtime_env();
+        let memory_pool = Arc::new(QueryPool::new(shared.memory_pool.clone(), self.query_memory));
+        let runtime = Arc::new(RuntimeEnv { memory_pool, ..RuntimeEnv::clone(shared) });
+        let (scalar, higher_order, aggregate, window) = Default::default();
+        let config = self.base.config().clone();
+        Arc::new(TaskContext::new(
+            None,
+            String::new(),
+            config,
+            scalar,
+            higher_order,
+            aggregate,
+            window,
+            runtime,
+        ))
     }
 
     /// The columns that a view with this name and SQL has for the caller. It fails if they could not run it.
@@ -102,32 +148,39 @@ pub struct Plan {
     physical: Arc<dyn ExecutionPlan>,
     context: Arc<TaskContext>,
     scans: Arc<Scans>,
-    /// False for an `EXPLAIN` that runs nothing.
-    reads: bool,
+    explanation: Option<Explanation>,
 }
 
 impl Plan {
     /// Waits for a connection to each source, then runs. Dropping the stream stops the work at the sources.
     pub fn execute(&self) -> BoxStream<'static, Result<RecordBatch>> {
         let (physical, context, schema) = (self.physical.clone(), self.context.clone(), self.schema.clone());
-        let scans = self.reads.then(|| self.scans.clone());
+        let (scans, explanation, runs) = (self.scans.clone(), self.explanation.clone(), self.runs());
         let batches = async_stream::try_stream! {
-            let _grant = match &scans {
-                Some(scans) => Some(scans.admit().await?),
-                None => None,
-            };
-            let mut batches = execute_stream(physical, context)?;
-            while let Some(batch) = batches.try_next().await? {
-                let rows = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
-                let named = RecordBatch::try_new_with_options(schema.clone(), batch.columns().to_vec(), &rows);
-                yield named.map_err(|cause| Error::Internal(cause.to_string()))?;
+            if runs {
+                let _grant = scans.admit().await?;
+                let mut batches = execute_stream(physical.clone(), context)?;
+                while let Some(batch) = batches.try_next().await? {
+                    if explanation.is_none() {
+                        let rows = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
+                        let named = RecordBatch::try_new_with_options(schema.clone(), batch.columns().to_vec(), &rows);
+                        yield named.map_err(|cause| Error::Internal(cause.to_string()))?;
+                    }
+                }
+            }
+            if let Some(explanation) = explanation {
+                yield explanation.batch(&*physical, scans.reports())?;
             }
         };
         batches.boxed()
     }
 
+    fn runs(&self) -> bool {
+        self.explanation.as_ref().is_none_or(|own| own.analyzes)
+    }
+
     /// What each source is sent, and how many rows have come through its guard so far.
     pub fn scans(&self) -> Vec<ScanReport> {
-        if self.reads { self.scans.reports() } else { Vec::new() }
+        if self.runs() { self.scans.reports() } else { Vec::new() }
     }
 }

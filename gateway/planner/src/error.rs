@@ -23,6 +23,9 @@ pub enum Error {
     Execution(String),
     #[error("{0}")]
     OutOfMemory(String),
+    /// A source's own settings do not allow what the query asks of it.
+    #[error("{0}")]
+    Protected(String),
     #[error("reading {table}: {cause}")]
     Source { table: String, cause: vlake_connector::Error },
     #[error("{0}")]
@@ -61,6 +64,9 @@ impl From<DataFusionError> for Error {
             }
             DataFusionError::NotImplemented(what) => Self::Invalid(format!("not supported: {}", what.chars().take(300).collect::<String>())),
             root @ (DataFusionError::SQL(..) | DataFusionError::Plan(_)) => Self::Invalid(root.message().replace("While expanding wildcard, ", "")),
+            DataFusionError::ResourcesExhausted(why) if why.contains(crate::memory::PAST_OWN_LIMIT) => Self::OutOfMemory(
+                "the query needs more memory than one query may have; narrow it, or raise --query-memory-limit and --memory-limit".into(),
+            ),
             DataFusionError::ResourcesExhausted(_) => Self::OutOfMemory(
                 "the query needs more memory or spill space than the gateway has free; narrow it, or raise --memory-limit".into(),
             ),

@@ -7,13 +7,19 @@ mod door;
 mod engine;
 mod error;
 mod exactness;
+mod explain;
+mod federate;
 mod information_schema;
+mod json;
+mod keys;
+mod memory;
 mod scan;
 mod sql;
 mod view;
 
 pub use engine::{Engine, Plan, Question};
 pub use error::{Error, Result};
+pub use memory::MemoryLimits;
 pub use scan::{Gate, ScanReport, bytes_of};
 pub use sql::{MAX_SQL_BYTES, STACK_BYTES, check_expression, quoted};
 pub use view::{

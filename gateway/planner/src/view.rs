@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fmt;
 use std::sync::Arc;
 
-use vlake_connector::Source;
+use vlake_connector::{Protection, Source};
 use vlake_metamodel::{Entity, EntityKind};
 
 use crate::{Gate, Result, quoted};
@@ -123,5 +123,5 @@ pub struct Guard {
 pub struct Link {
     pub source: Arc<dyn Source>,
     pub gate: Arc<Gate>,
-    pub pushdown: bool,
+    pub protection: Protection,
 }

@@ -90,6 +90,7 @@ pub struct DatasetUse {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ScanRecord {
+    /// Several, with commas between them, where the source did a join.
     pub table: String,
     /// What the source was sent, as the caller may see it and as an administrator may.
     pub statement: String,
@@ -97,4 +98,6 @@ pub struct ScanRecord {
     pub rows: u64,
     #[serde(default)]
     pub bytes: u64,
+    #[serde(default)]
+    pub microseconds: u64,
 }

@@ -83,6 +83,7 @@ fn a_row_filter_holds_in_every_part_of_a_query() {
 
         let shown = [
             lead.explain("VERBOSE SELECT id FROM db.staff"),
+            lead.explain("SELECT id FROM db.staff"),
             lead.explain("ANALYZE SELECT id FROM db.staff"),
             lead.get("/v1/queries?limit=2").to_string(),
         ]

@@ -77,6 +77,10 @@ pub fn head(head: &Head, source: &Source) -> Vec<Triple> {
         .all(dcpac::OVERLAPS, overlaps.iter().map(json))
         .flag(dcpac::UNTRACED, head.overlap == Overlap::Untraced)
         .all(dcpac::ROW_COUNT, head.statistics.rows.map(Literal::from))
+        .all(
+            dcpac::DISTINCT_COUNTS,
+            Some(&head.statistics.distinct).filter(|counts| !counts.is_empty()).map(json),
+        )
         .has(dcat::DISTRIBUTION, distribution.clone());
     let media_type = |place: &Place| NamedNode::new_unchecked(format!("{MEDIA_TYPES}{}", place.media_type));
     about(&mut triples, distribution)
@@ -118,6 +122,10 @@ pub fn read_head(reader: &Reader<'_>, id: Uuid) -> Result<Option<Head>> {
         statistics: Statistics {
             rows: node.optional(dcpac::ROW_COUNT)?,
             bytes: distribution.optional(dcat::BYTE_SIZE)?,
+            distinct: match node.terms(dcpac::DISTINCT_COUNTS).is_empty() {
+                true => Default::default(),
+                false => node.json(dcpac::DISTINCT_COUNTS)?,
+            },
         },
         overlap: if node.flag(dcpac::UNTRACED) { Overlap::Untraced } else { Overlap::With(overlaps) },
         native_id: node.optional(dcpac::NATIVE_ID)?,
@@ -199,7 +207,7 @@ pub fn read(reader: &Reader<'_>, head: Head) -> Result<Dataset> {
     };
     let mut entity = Entity {
         comment: head.comment.clone(),
-        statistics: head.statistics,
+        statistics: head.statistics.clone(),
         overlap: head.overlap.clone(),
         native_id: head.native_id.clone(),
         place: head.place.clone(),

@@ -6,6 +6,7 @@ mod examples;
 mod faults;
 mod filters;
 mod reads;
+mod work;
 
 use arrow::array::RecordBatch;
 use serde_json::Value as Json;
@@ -85,6 +86,7 @@ pub fn run(registry: &Registry, fixture: &dyn Fixture) -> Result<(), String> {
     ];
     for table in &bench.typed {
         let outcome = reads::read_back(&bench, table).and_then(|()| filters::find_again(&bench, table));
+        let outcome = outcome.and_then(|()| work::as_the_gateway_would(&bench, table));
         outcomes.push((format!("type {}", table.native_types[1]), outcome));
     }
     outcomes.push(("cancel".into(), faults::cancel(&bench)));

@@ -22,7 +22,7 @@ pub fn harvest(bench: &Bench<'_>) -> Outcome {
     ensure(first.len() == bench.typed.len() + 4, || format!("it found {} tables", first.len()))?;
     ensure(first.len() == second.len(), || "a second harvest found other tables".into())?;
     first.iter().zip(second).try_for_each(|(first, mut second)| {
-        second.statistics = first.statistics;
+        second.statistics = first.statistics.clone();
         ensure(*first == second, || format!("a second harvest found {second:?}, not {first:?}"))
     })
 }

@@ -90,6 +90,7 @@ async fn list_connectors(_: Caller, State(lake): State<Arc<Lake>>) -> Json<Page<
 fn option_schema(spec: &OptionSpec) -> Value {
     let mut schema = match spec.kind {
         OptionKind::Text | OptionKind::Duration => json!({"type": "string"}),
+        OptionKind::Size => json!({"type": ["string", "integer"]}),
         OptionKind::Secret => json!({"type": "string", "format": "password", "writeOnly": true}),
         OptionKind::Flag => json!({"type": "boolean"}),
         OptionKind::Count(least, most) => json!({"type": "integer", "minimum": least, "maximum": most}),

@@ -125,12 +125,15 @@ struct PolicyUse {
 
 #[derive(Serialize, ToSchema)]
 struct Scan {
+    /// Several, with commas between them, where the source did a join.
     table: String,
     /// What the source was sent. Only administrators see a policy's part of it.
     statement: String,
     /// Counted after the row filters and the masks.
     rows: u64,
     bytes: u64,
+    /// From having a connection until the last row was taken.
+    microseconds: u64,
 }
 
 impl From<vlake_receipts::Receipt> for Receipt {
@@ -148,6 +151,7 @@ impl From<vlake_receipts::Receipt> for Receipt {
             statement: own.statement,
             rows: own.rows,
             bytes: own.bytes,
+            microseconds: own.microseconds,
         };
         Self {
             columns: columns.collect(),

@@ -23,17 +23,18 @@ use vlake_metamodel::{timestamp_type, timestamptz_type};
 
 pub use self::opaque::shielded;
 
-/// Makes SQL's `timestamp` count microseconds, as the sources do. Nanoseconds end in the year 2262.
+/// Makes SQL's `timestamp` count microseconds, as the sources do. Nanoseconds end in the year 2262. JSON is text.
 #[derive(Debug)]
-pub struct Microseconds;
+pub struct SqlTypes;
 
-impl TypePlanner for Microseconds {
+impl TypePlanner for SqlTypes {
     fn plan_type_field(&self, sql_type: &ast::DataType) -> Result<Option<FieldRef>> {
         let data_type = match sql_type {
             ast::DataType::Timestamp(None, TimezoneInfo::Tz | TimezoneInfo::WithTimeZone) => {
                 timestamptz_type()
             }
             ast::DataType::Timestamp(None, _) | ast::DataType::Datetime(None) => timestamp_type(),
+            ast::DataType::JSON | ast::DataType::JSONB => DataType::Utf8,
             _ => return Ok(None),
         };
         Ok(Some(data_type.into_nullable_field_ref()))

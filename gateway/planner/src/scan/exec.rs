@@ -2,7 +2,6 @@
 
 use std::fmt;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 
 use datafusion::arrow::array::{RecordBatch, RecordBatchOptions};
 use datafusion::arrow::datatypes::SchemaRef;
@@ -19,29 +18,39 @@ use datafusion::physical_plan::{
     DisplayAs, DisplayFormatType, ExecutionPlan, Partitioning, PlanProperties, StatisticsArgs,
 };
 use futures::TryStreamExt;
-use vlake_connector::{Request, Source};
+use vlake_connector::Request;
 
-use super::gate::Share;
-use super::{Meter, lanes};
-use crate::{Error, Result};
+use super::meter::Meter;
+use super::{Read, lanes};
+use crate::{Error, Result, keys};
 
 pub struct Scan {
-    pub source: Arc<dyn Source>,
-    pub request: Request,
-    /// The row filter's parts that are left to do, and then the output columns, over what the source gives.
+    pub read: Read,
+    /// The read's own, ready to run.
     pub filters: Vec<Arc<dyn PhysicalExpr>>,
     pub outputs: Vec<Arc<dyn PhysicalExpr>>,
-    pub schema: SchemaRef,
-    /// For a restricted caller, the columns that an error may name.
-    pub visible: Option<SchemaRef>,
-    pub knows_source: bool,
-    /// An estimate.
-    pub rows: Option<usize>,
-    pub share: Arc<Share>,
-    pub(super) meter: Arc<Meter>,
+    pub meter: Arc<Meter>,
 }
 
 impl Scan {
+    /// Waits for the join keys that narrow the request. `None` if a join has none, so that nothing need be read.
+    pub async fn request(&self, context: &Arc<TaskContext>) -> Result<Option<Request>> {
+        if self.read.tables.iter().all(|table| table.keys.is_empty()) {
+            return Ok(Some(self.read.request.clone()));
+        }
+        let (mut conditions, mut notes) = (Vec::new(), Vec::new());
+        for table in &self.read.tables {
+            conditions.push(keys::conditions(table, context, &mut notes).await?);
+        }
+        let mut report = self.meter.report.lock();
+        report.notes = notes;
+        let Some(conditions) = conditions.into_iter().collect::<Option<Vec<_>>>() else {
+            return Ok(None);
+        };
+        let request = self.read.narrowed(&conditions, &mut report)?;
+        self.read.check_keyed(&request, false).map(|()| Some(request))
+    }
+
     /// Turns a batch from the source into what the caller may have.
     pub fn guard(&self, mut batch: RecordBatch) -> Result<RecordBatch> {
         let mut apply = || -> EngineResult<RecordBatch> {
@@ -52,55 +61,56 @@ impl Scan {
                 self.outputs.iter().map(|output| output.evaluate(&batch)?.into_array(batch.num_rows()));
             let rows = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
             Ok(RecordBatch::try_new_with_options(
-                self.schema.clone(),
+                self.read.schema.clone(),
                 columns.collect::<EngineResult<_>>()?,
                 &rows,
             )?)
         };
-        let guarded = apply().map_err(|cause| match self.visible {
-            Some(_) => Error::Forbidden(format!(
+        let guarded = apply().map_err(|cause| match self.read.is_plain() {
+            true => cause.into(),
+            false => Error::Forbidden(format!(
                 "a policy on {} failed on one of its rows; tell an administrator",
-                self.meter.table
+                self.read.name()
             )),
-            None => cause.into(),
         })?;
-        self.meter.rows.fetch_add(guarded.num_rows() as u64, Ordering::Relaxed);
-        self.meter.bytes.fetch_add(super::bytes_of(&guarded), Ordering::Relaxed);
-        Ok(guarded)
-    }
-
-    pub fn failure(&self, cause: vlake_connector::Error) -> Error {
-        let cause = if self.knows_source { cause } else { cause.discreet() };
-        let cause = match &self.visible {
-            Some(visible) => cause.redacted(|column| visible.field_with_name(column).is_ok()),
-            None => cause,
-        };
-        Error::Source { table: self.meter.table.to_string(), cause }
+        self.meter.count(self.read.first(), &guarded).map(|()| guarded)
     }
 }
 
 pub struct GuardedScanExec {
     scan: Arc<Scan>,
+    rows: Option<f64>,
     properties: Arc<PlanProperties>,
     metrics: ExecutionPlanMetricsSet,
 }
 
 impl GuardedScanExec {
     /// It has one partition whatever its splits, which are known only when it runs.
-    pub fn new(scan: Scan) -> Self {
-        let equivalences = EquivalenceProperties::new(scan.schema.clone());
-        let properties = PlanProperties::new(
-            equivalences,
-            Partitioning::UnknownPartitioning(1),
-            EmissionType::Incremental,
-            Boundedness::Bounded,
-        );
-        Self {
-            scan: Arc::new(scan),
-            properties: Arc::new(properties),
-            metrics: ExecutionPlanMetricsSet::new(),
-        }
+    pub fn new(scan: Scan, rows: Option<f64>) -> Self {
+        let properties = one_partition(scan.read.schema.clone());
+        Self { scan: Arc::new(scan), rows, properties, metrics: ExecutionPlanMetricsSet::new() }
     }
+}
+
+pub fn one_partition(schema: SchemaRef) -> Arc<PlanProperties> {
+    Arc::new(PlanProperties::new(
+        EquivalenceProperties::new(schema),
+        Partitioning::UnknownPartitioning(1),
+        EmissionType::Incremental,
+        Boundedness::Bounded,
+    ))
+}
+
+/// Never exact, so that no count is answered from them.
+pub fn estimated(schema: &SchemaRef, rows: Option<f64>) -> Arc<Statistics> {
+    let mut statistics = Statistics::new_unknown(schema);
+    if let Some(rows) = rows.map(|rows| rows.min(1e12).ceil() as usize) {
+        let width: usize =
+            schema.fields().iter().map(|field| field.data_type().primitive_width().unwrap_or(32)).sum();
+        statistics.num_rows = Precision::Inexact(rows);
+        statistics.total_byte_size = Precision::Inexact(rows.saturating_mul(width.max(1)));
+    }
+    Arc::new(statistics)
 }
 
 impl fmt::Debug for GuardedScanExec {
@@ -111,7 +121,7 @@ impl fmt::Debug for GuardedScanExec {
 
 impl DisplayAs for GuardedScanExec {
     fn fmt_as(&self, format: DisplayFormatType, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Meter { table, shown, .. } = &*self.scan.meter;
+        let (table, shown) = (self.scan.read.name(), self.scan.meter.report.lock().statement.clone());
         match format {
             DisplayFormatType::TreeRender => write!(f, "table={table}\nsends={shown}"),
             DisplayFormatType::Default | DisplayFormatType::Verbose => {
@@ -158,31 +168,18 @@ impl ExecutionPlan for GuardedScanExec {
         let batches = lanes::read(self.scan.clone(), context)
             .inspect_ok(move |batch| rows.add(batch.num_rows()))
             .err_into();
-        Ok(Box::pin(RecordBatchStreamAdapter::new(self.scan.schema.clone(), batches)))
+        Ok(Box::pin(RecordBatchStreamAdapter::new(self.schema(), batches)))
     }
 
     fn metrics(&self) -> Option<MetricsSet> {
         Some(self.metrics.clone_inner())
     }
 
-    /// Never exact, so that no count is answered from it.
     fn statistics_from_inputs(
         &self,
         _inputs: &[Arc<Statistics>],
         _args: &StatisticsArgs,
     ) -> EngineResult<Arc<Statistics>> {
-        let mut statistics = Statistics::new_unknown(&self.scan.schema);
-        if let Some(rows) = self.scan.rows {
-            let width: usize = self
-                .scan
-                .schema
-                .fields()
-                .iter()
-                .map(|field| field.data_type().primitive_width().unwrap_or(32))
-                .sum();
-            statistics.num_rows = Precision::Inexact(rows);
-            statistics.total_byte_size = Precision::Inexact(rows.saturating_mul(width.max(1)));
-        }
-        Ok(Arc::new(statistics))
+        Ok(estimated(&self.schema(), self.rows))
     }
 }

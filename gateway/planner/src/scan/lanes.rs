@@ -1,11 +1,12 @@
 //! Running a scan: one task for each connection, each taking splits until there are none.
 
 use std::collections::VecDeque;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use async_stream::try_stream;
 use datafusion::arrow::array::RecordBatch;
+use datafusion::common::utils::get_available_parallelism;
 use datafusion::execution::TaskContext;
 use datafusion::physical_plan::SpillManager;
 use datafusion::physical_plan::metrics::{ExecutionPlanMetricsSet, SpillMetrics};
@@ -13,13 +14,13 @@ use futures::{Stream, TryStreamExt};
 use parking_lot::Mutex;
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
-use vlake_connector::Split;
+use vlake_connector::{Request, Split};
 
 use super::exec::Scan;
 use super::gate::Slot;
 use crate::{Error, Result};
 
-const MOST_LANES: usize = 16;
+static LANES: LazyLock<usize> = LazyLock::new(|| get_available_parallelism().clamp(2, 16));
 /// How long a lane waits for its reader, while another scan waits for its connection, before it spills.
 const PATIENCE: Duration = Duration::from_millis(100);
 
@@ -39,21 +40,35 @@ pub fn read(scan: Arc<Scan>, context: Arc<TaskContext>) -> impl Stream<Item = Re
 }
 
 async fn drive(scan: Arc<Scan>, context: Arc<TaskContext>, sender: mpsc::Sender<RecordBatch>) -> Result<()> {
-    let slots = scan.share.slots(context.session_config().target_partitions().clamp(2, MOST_LANES)).await?;
-    let splits = scan.source.splits(&scan.request, slots.len()).await.map_err(|cause| scan.failure(cause))?;
-    let count = splits.len();
-    let splits = Arc::new(Mutex::new(VecDeque::from(splits)));
-    let mut lanes = JoinSet::new();
-    for slot in slots.into_iter().take(count) {
-        let lane = Lane {
-            scan: scan.clone(),
-            splits: splits.clone(),
-            sender: sender.clone(),
-            context: context.clone(),
-        };
-        lanes.spawn(lane.run(slot));
-    }
-    finish(lanes).await
+    // No connection is held while the keys are awaited, since the scans that give them may need it.
+    let Some(request) = scan.request(&context).await?.map(Arc::new) else { return Ok(()) };
+    let slots = scan.meter.share.slots(*LANES).await?;
+    let (table, _stopwatch) = (scan.read.first(), scan.meter.start());
+    let read = async {
+        let splits = table
+            .link
+            .source
+            .splits(&request, slots.len())
+            .await
+            .map_err(|cause| scan.read.failure(cause))?;
+        let count = splits.len();
+        let splits = Arc::new(Mutex::new(VecDeque::from(splits)));
+        let lane = Lane { scan: scan.clone(), request: request.clone(), splits, sender, context };
+        let mut lanes = JoinSet::new();
+        for slot in slots.into_iter().take(count) {
+            lanes.spawn(lane.clone().run(slot));
+        }
+        finish(lanes).await
+    };
+    let Some(limit) = table.link.protection.statement_timeout else { return read.await };
+    tokio::time::timeout(limit, read).await.map_err(|_| {
+        Error::Protected(format!(
+            "the source {} allows a read {limit:?} (statement_timeout), and that of {} took longer; filter it by an \
+             indexed column, and take the answer as it comes",
+            table.name.source,
+            scan.read.name()
+        ))
+    })?
 }
 
 /// The first failure stops the other tasks.
@@ -64,8 +79,10 @@ async fn finish(mut tasks: JoinSet<Result<()>>) -> Result<()> {
     Ok(())
 }
 
+#[derive(Clone)]
 struct Lane {
     scan: Arc<Scan>,
+    request: Arc<Request>,
     splits: Arc<Mutex<VecDeque<Split>>>,
     sender: mpsc::Sender<RecordBatch>,
     context: Arc<TaskContext>,
@@ -77,12 +94,12 @@ impl Lane {
     async fn run(self, mut slot: Slot) -> Result<()> {
         let gone = || Error::Internal("nobody is reading the scan".into());
         let metrics = SpillMetrics::new(&ExecutionPlanMetricsSet::new(), 0);
-        let spills = SpillManager::new(self.context.runtime_env(), metrics, self.scan.schema.clone());
+        let spills = SpillManager::new(self.context.runtime_env(), metrics, self.scan.read.schema.clone());
         let mut spill = None;
         let next_split = || self.splits.lock().pop_front();
         while let Some(split) = next_split() {
-            let mut batches = self.scan.source.read(&self.scan.request, split);
-            while let Some(batch) = batches.try_next().await.map_err(|cause| self.scan.failure(cause))? {
+            let mut batches = self.scan.read.first().link.source.read(&self.request, split);
+            while let Some(batch) = batches.try_next().await.map_err(|cause| self.scan.read.failure(cause))? {
                 let batch = self.scan.guard(batch)?;
                 if batch.num_rows() == 0 {
                     tokio::task::yield_now().await;

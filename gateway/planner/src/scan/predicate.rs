@@ -10,6 +10,7 @@ use vlake_connector::{Comparison, Predicate, Value};
 use vlake_metamodel::integer_widens;
 
 use crate::exactness::shielded;
+use crate::json;
 
 /// A longer list would be slow for a source to plan.
 const LONGEST_LIST: usize = 10_000;
@@ -26,6 +27,7 @@ pub fn translate(expr: &Expr, schema: &Schema) -> Option<Predicate> {
             Predicate::Or(inner(left)?, inner(right)?)
         }
         Expr::Not(negated) => Predicate::Not(inner(negated)?),
+        Expr::ScalarFunction(_) => json::containment(expr, schema)?,
         Expr::BinaryExpr(BinaryExpr { left, op, right }) => {
             compare(left, *op, right, schema).or_else(|| compare(right, op.swap()?, left, schema))?
         }
@@ -34,6 +36,11 @@ pub fn translate(expr: &Expr, schema: &Schema) -> Option<Predicate> {
             matches!(expr, Expr::IsNotNull(_)),
             Predicate::IsNull { column: operand(tested, schema)?.0 },
         ),
+        Expr::InList(list)
+            if list.list.len() <= LONGEST_LIST && matches!(*list.expr, Expr::ScalarFunction(_)) =>
+        {
+            negate(list.negated, json::equality(&list.expr, &list.list, schema)?)
+        }
         Expr::InList(list) if (1..=LONGEST_LIST).contains(&list.list.len()) => {
             let (column, data_type) = operand(&list.expr, schema)?;
             let values =
@@ -61,24 +68,40 @@ fn compare(left: &Expr, operator: Operator, right: &Expr, schema: &Schema) -> Op
         Operator::GtEq => Comparison::GtEq,
         _ => return None,
     };
+    if let Expr::ScalarFunction(_) = left {
+        let equality = json::equality(left, std::slice::from_ref(right), schema)?;
+        return match comparison {
+            Comparison::Eq => Some(equality),
+            Comparison::NotEq => Some(Predicate::Not(Box::new(equality))),
+            _ => None,
+        };
+    }
     let (column, data_type) = operand(left, schema)?;
-    Some(Predicate::Compare { column, comparison, value: value(right.as_literal()?, data_type)? })
+    Some(match right.as_literal() {
+        Some(constant) => Predicate::Compare { column, comparison, value: value(constant, data_type)? },
+        None => Predicate::Columns { left: column, comparison, right: operand(right, schema)?.0 },
+    })
 }
 
-/// A column and its own type, bare or under a cast that keeps every value and their order.
-fn operand<'a>(expr: &Expr, schema: &'a Schema) -> Option<(String, &'a DataType)> {
+/// A column and its own type, bare or under casts that keep every value and their order.
+pub fn operand<'a>(expr: &Expr, schema: &'a Schema) -> Option<(String, &'a DataType)> {
     match expr {
         Expr::Column(column) => {
             Some((column.name.clone(), schema.field_with_name(&column.name).ok()?.data_type()))
         }
-        Expr::Cast(cast) if matches!(*cast.expr, Expr::Column(_)) => {
-            operand(&cast.expr, schema).filter(|(_, own)| is_lossless(own, cast.field.data_type()))
+        Expr::Cast(cast) => {
+            let from = match &*cast.expr {
+                Expr::Cast(inner) => Some(inner.field.data_type()),
+                _ => None,
+            };
+            operand(&cast.expr, schema)
+                .filter(|(_, own)| is_lossless(from.unwrap_or(own), cast.field.data_type()))
         }
         _ => None,
     }
 }
 
-fn is_lossless(from: &DataType, to: &DataType) -> bool {
+pub fn is_lossless(from: &DataType, to: &DataType) -> bool {
     // The digits before and after the point.
     let digits = |data_type: &DataType| match data_type {
         DataType::Decimal128(precision, scale) | DataType::Decimal256(precision, scale) => {
@@ -103,7 +126,7 @@ fn is_lossless(from: &DataType, to: &DataType) -> bool {
 }
 
 /// The constant as a value of the column's type, if that type holds it exactly.
-fn value(constant: &ScalarValue, column: &DataType) -> Option<Value> {
+pub fn value(constant: &ScalarValue, column: &DataType) -> Option<Value> {
     let own = constant
         .cast_to(column)
         .ok()

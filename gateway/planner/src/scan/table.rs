@@ -1,42 +1,79 @@
 //! A table as the engine sees it: the caller's columns of the caller's rows, masked.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fmt;
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use datafusion::arrow::datatypes::{DataType, Schema, SchemaRef};
 use datafusion::catalog::{Session, TableProvider};
-use datafusion::common::{Column, DFSchema, Result as EngineResult, ScalarValue};
+use datafusion::common::{Column, DataFusionError, Result as EngineResult, ScalarValue};
 use datafusion::logical_expr::utils::split_conjunction_owned;
 use datafusion::logical_expr::{Expr, TableProviderFilterPushDown, TableType, lit};
 use datafusion::physical_plan::ExecutionPlan;
 use vlake_connector::{Condition, Fit, Origin, Request};
-use vlake_metamodel::{Entity, Variable};
+use vlake_metamodel::{Entity, Statistics, Variable};
 
-use super::exec::{GuardedScanExec, Scan};
-use super::{Meter, Restrictions, Scans, predicate};
-use crate::{Error, Expression, Guard, HASH, Link, Result, TableName};
+use super::{Read, Restrictions, Scans, TableRead, predicate};
+use crate::{Error, Expression, Guard, HASH, Link, Result, TableName, quoted};
 
-/// The share of rows that a condition is taken to keep, for want of better.
-const SELECTIVITY: f64 = 0.2;
+/// What a query knows of a table that the door has opened.
+pub struct Opened {
+    pub name: TableName,
+    pub entity: Arc<Entity>,
+    pub link: Link,
+    /// The caller's columns.
+    pub schema: SchemaRef,
+    pub requires_key: bool,
+    pub(super) restricted: bool,
+    pub(super) knows_source: bool,
+    pub(super) is_admin: bool,
+    pub(super) scans: Arc<Scans>,
+}
+
+impl Opened {
+    /// Even the choice of a plan would tell of what is hidden, so a restricted table has none.
+    pub fn statistics(&self) -> Option<&Statistics> {
+        (!self.restricted).then_some(&self.entity.statistics)
+    }
+
+    pub fn is_lookup_key(&self, column: &str) -> bool {
+        self.entity.lookup_keys().flatten().any(|own| own == column)
+    }
+
+    pub(super) fn hides(&self, column: &str) -> bool {
+        self.entity.variable(column).is_some() && self.schema.field_with_name(column).is_err()
+    }
+
+    pub(super) fn needs_key(&self, had_keys: bool) -> Error {
+        let keys = self.entity.lookup_keys().filter(|key| !key.iter().any(|column| self.hides(column)));
+        let keys: BTreeSet<_> =
+            keys.map(|key| Vec::from_iter(key.iter().map(|own| quoted(own))).join(" and ")).collect();
+        let cure = match Vec::from_iter(keys).join(", or of ") {
+            _ if had_keys => {
+                "its join had too many keys, or some that cannot be sent; narrow the join's other side".into()
+            }
+            _ if !self.link.protection.pushdown => {
+                "pushdown is off for its source; tell an administrator".into()
+            }
+            keys if keys.is_empty() => "it has no key that you could use; tell an administrator".into(),
+            keys => format!(
+                "this query would scan it; give the values of {keys}, with = or IN or by a join to a smaller table"
+            ),
+        };
+        Error::Protected(format!("{} may only be read by key (require_key), and {cure}", self.name))
+    }
+}
 
 pub struct GuardedTable {
-    name: TableName,
-    entity: Arc<Entity>,
-    link: Link,
-    /// The caller's columns, and all of them.
-    schema: SchemaRef,
+    pub opened: Arc<Opened>,
+    /// All the columns, as the source has them.
     raw_schema: Schema,
     /// The table with as much of the row filter as the source accepts.
     request: Request,
     /// The parts of the row filter that the source does not do exactly.
     local_filters: Vec<Expr>,
     masks: HashMap<String, Expr>,
-    restricted: bool,
-    knows_source: bool,
-    is_admin: bool,
-    scans: Arc<Scans>,
 }
 
 impl GuardedTable {
@@ -54,18 +91,21 @@ impl GuardedTable {
             _ => variable.field(),
         };
         let mut table = Self {
-            name: name.clone(),
-            schema: Arc::new(Schema::new(visible.map(field).collect::<Vec<_>>())),
             raw_schema: Schema::new(entity.variables.iter().map(Variable::field).collect::<Vec<_>>()),
             request: Request::Table(entity.clone()),
             local_filters: Vec::new(),
             masks: HashMap::new(),
-            is_admin: identity.is_admin,
-            entity,
-            link,
-            restricted,
-            knows_source,
-            scans,
+            opened: Arc::new(Opened {
+                name: name.clone(),
+                schema: Arc::new(Schema::new(visible.map(field).collect::<Vec<_>>())),
+                requires_key: link.protection.requires_key(&entity.name),
+                is_admin: identity.is_admin,
+                entity,
+                link,
+                restricted,
+                knows_source,
+                scans,
+            }),
         };
         table.restrict(restrictions, &filters, &masks).map_err(|cause| {
             tracing::warn!(
@@ -85,37 +125,51 @@ impl GuardedTable {
         filters: &[Expression],
         masks: &HashMap<String, Expression>,
     ) -> Result<()> {
+        let Opened { entity, schema, .. } = &*self.opened.clone();
         for filter in filters {
-            for part in split_conjunction_owned(restrictions.filter(&self.entity, filter)?) {
+            for part in split_conjunction_owned(restrictions.filter(entity, filter)?) {
                 let pushed = self.narrowed(&self.request, &part, Origin::Policy);
-                if !matches!(pushed, Some((_, Fit::Exact))) {
+                if !matches!(pushed, Ok((_, Fit::Exact))) {
                     self.local_filters.push(part);
                 }
-                self.request = pushed.map_or_else(|| self.request.clone(), |(request, _)| request);
+                self.request = pushed.map_or_else(|_| self.request.clone(), |(request, _)| request);
             }
         }
-        for field in self.schema.fields() {
+        for field in schema.fields() {
             let Some(mask) = masks.get(field.name()) else { continue };
             let null = lit(ScalarValue::try_new_null(field.data_type())?);
-            self.masks.insert(
-                field.name().clone(),
-                restrictions.mask(&self.entity, field.name(), mask)?.unwrap_or(null),
-            );
+            self.masks
+                .insert(field.name().clone(), restrictions.mask(entity, field.name(), mask)?.unwrap_or(null));
         }
         Ok(())
     }
 
-    /// The request with one more condition, if the source takes it.
-    fn narrowed(&self, request: &Request, filter: &Expr, origin: Origin) -> Option<(Request, Fit)> {
-        let predicate = predicate::translate(filter, &self.raw_schema).filter(|_| self.link.pushdown)?;
-        let mut sees_raw_values = true;
-        predicate.for_each_column(&mut |column| {
-            sees_raw_values &= origin == Origin::Policy || !self.masks.contains_key(column)
-        });
-        let request =
-            Request::Filter { input: Arc::new(request.clone()), condition: Condition { predicate, origin } };
-        let fit = self.link.source.accept(&request);
-        (sees_raw_values && fit != Fit::No).then_some((request, fit))
+    /// The request with one more condition, or why the source is not sent it.
+    fn narrowed(
+        &self,
+        request: &Request,
+        filter: &Expr,
+        origin: Origin,
+    ) -> Result<(Request, Fit), &'static str> {
+        if !self.opened.link.protection.pushdown {
+            return Err("pushdown is off for the source");
+        }
+        let is_masked = |column: &&Column| self.masks.contains_key(&column.name);
+        if origin != Origin::Policy && filter.column_refs().iter().any(is_masked) {
+            return Err("it tests a masked column");
+        }
+        let predicate =
+            predicate::translate(filter, &self.raw_schema).ok_or("it is not a plain test of a column")?;
+        let request = request.clone().filter(Condition { predicate, origin });
+        match self.opened.link.source.accept(&request) {
+            Fit::No => Err("the source cannot test it, or might decide it otherwise"),
+            fit => Ok((request, fit)),
+        }
+    }
+
+    /// How the source takes a filter of the caller's, or why it does not.
+    pub fn fit(&self, filter: &Expr) -> Result<Fit, &'static str> {
+        self.narrowed(&self.request, filter, Origin::Caller).map(|(_, fit)| fit)
     }
 
     /// The columns that the expressions read, in the table's order.
@@ -123,29 +177,73 @@ impl GuardedTable {
         let read: HashSet<_> =
             exprs.into_iter().flat_map(Expr::column_refs).map(|column| &column.name).collect();
         let columns =
-            self.entity.variables.iter().map(|variable| &variable.name).filter(|name| read.contains(name));
-        Request::Project { input: Arc::new(request.clone()), columns: columns.cloned().collect() }
+            self.raw_schema.fields().iter().map(|field| field.name()).filter(|name| read.contains(name));
+        request.clone().project(columns.cloned().collect())
     }
 
     fn limited(&self, request: Request, limit: Option<usize>) -> Request {
-        let is_exact = self.link.pushdown && self.local_filters.is_empty();
+        let link = &self.opened.link;
         let limited = limit
-            .filter(|_| is_exact)
+            .filter(|_| link.protection.pushdown && self.local_filters.is_empty())
             .map(|rows| Request::Limit { input: Arc::new(request.clone()), rows: rows as u64 });
-        limited.filter(|limited| self.link.source.accept(limited) == Fit::Exact).unwrap_or(request)
+        limited.filter(|limited| link.source.accept(limited) == Fit::Exact).unwrap_or(request)
+    }
+
+    /// The filters must be ones that it has said it takes.
+    pub fn read(
+        &self,
+        projection: Option<&Vec<usize>>,
+        filters: &[Expr],
+        mut limit: Option<usize>,
+    ) -> Result<Read> {
+        let mut filtered = self.request.clone();
+        for filter in filters {
+            let refused =
+                |why| Error::Internal(format!("{self:?} no longer takes the filter {filter}: {why}"));
+            let (request, fit) = self.narrowed(&filtered, filter, Origin::Caller).map_err(refused)?;
+            (filtered, limit) = (request, limit.filter(|_| fit == Fit::Exact));
+        }
+        let schema = match projection {
+            Some(indices) => Arc::new(self.schema().project(indices).map_err(DataFusionError::from)?),
+            None => self.schema(),
+        };
+        let names = || schema.fields().iter().map(|field| field.name());
+        let plain: Vec<_> = names().map(|name| Expr::Column(Column::from_name(name))).collect();
+        let outputs: Vec<_> =
+            names().zip(&plain).map(|(name, plain)| self.masks.get(name).unwrap_or(plain).clone()).collect();
+        let request = self.limited(self.project(&filtered, outputs.iter().chain(&self.local_filters)), limit);
+        let is_guarded = !self.local_filters.is_empty() || names().any(|name| self.masks.contains_key(name));
+        let takes_keys = |name: &&String| limit.is_none() && !self.masks.contains_key(*name);
+        let columns =
+            plain.iter().chain(filters).flat_map(Expr::column_refs).map(|column| column.name.clone());
+        Ok(Read {
+            shown: is_guarded.then(|| self.limited(self.project(&filtered, &plain), limit)),
+            tables: vec![TableRead {
+                table: self.opened.clone(),
+                columns: columns.collect(),
+                keys: Vec::new(),
+            }],
+            filters: self.local_filters.clone(),
+            origins: names()
+                .map(|name| Some(name).filter(takes_keys).map(|name| (0, name.clone())))
+                .collect(),
+            request,
+            outputs,
+            schema,
+        })
     }
 }
 
 impl fmt::Debug for GuardedTable {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}", self.name)
+        write!(f, "{}", self.opened.name)
     }
 }
 
 #[async_trait]
 impl TableProvider for GuardedTable {
     fn schema(&self) -> SchemaRef {
-        self.schema.clone()
+        self.opened.schema.clone()
     }
 
     fn table_type(&self) -> TableType {
@@ -153,10 +251,10 @@ impl TableProvider for GuardedTable {
     }
 
     fn supports_filters_pushdown(&self, filters: &[&Expr]) -> EngineResult<Vec<TableProviderFilterPushDown>> {
-        let support = |filter: &&Expr| match self.narrowed(&self.request, filter, Origin::Caller) {
-            Some((_, Fit::Exact)) => TableProviderFilterPushDown::Exact,
-            Some(_) => TableProviderFilterPushDown::Inexact,
-            None => TableProviderFilterPushDown::Unsupported,
+        let support = |filter: &&Expr| match self.fit(filter) {
+            Ok(Fit::Exact) => TableProviderFilterPushDown::Exact,
+            Ok(_) => TableProviderFilterPushDown::Inexact,
+            Err(_) => TableProviderFilterPushDown::Unsupported,
         };
         Ok(filters.iter().map(support).collect())
     }
@@ -166,79 +264,8 @@ impl TableProvider for GuardedTable {
         state: &dyn Session,
         projection: Option<&Vec<usize>>,
         filters: &[Expr],
-        mut limit: Option<usize>,
+        limit: Option<usize>,
     ) -> EngineResult<Arc<dyn ExecutionPlan>> {
-        let mut filtered = self.request.clone();
-        for filter in filters {
-            let refused = || {
-                Error::Internal(format!("the source of {} no longer accepts the filter {filter}", self.name))
-            };
-            let (request, fit) = self.narrowed(&filtered, filter, Origin::Caller).ok_or_else(refused)?;
-            (filtered, limit) = (request, limit.filter(|_| fit == Fit::Exact));
-        }
-        let schema = match projection {
-            Some(indices) => Arc::new(self.schema.project(indices)?),
-            None => self.schema.clone(),
-        };
-        let plain: Vec<_> =
-            schema.fields().iter().map(|field| Expr::Column(Column::from_name(field.name()))).collect();
-        let outputs: Vec<_> = schema
-            .fields()
-            .iter()
-            .zip(&plain)
-            .map(|(field, plain)| self.masks.get(field.name()).unwrap_or(plain))
-            .collect();
-        let request =
-            self.limited(self.project(&filtered, outputs.iter().copied().chain(&self.local_filters)), limit);
-
-        let failed = |cause| Error::Source { table: self.name.to_string(), cause };
-        let statement = self.link.source.describe(&request).map_err(failed)?;
-        // The columns that only a policy reads would give it away.
-        let shown = self
-            .link
-            .source
-            .describe(&self.limited(self.project(&filtered, &plain), limit))
-            .map_err(failed)?;
-        let meter = Arc::new(Meter {
-            table: self.name.clone(),
-            shown: shown.shown(self.is_admin),
-            statement,
-            columns: plain
-                .iter()
-                .chain(filters)
-                .flat_map(Expr::column_refs)
-                .map(|column| column.name.clone())
-                .collect(),
-            rows: 0.into(),
-            bytes: 0.into(),
-        });
-
-        let read = DFSchema::try_from(request.select().map_err(failed)?.schema())?;
-        let physical = |expr: &Expr| {
-            state.create_physical_expr(expr.clone(), &read).map_err(|cause| {
-                if self.restricted {
-                    Error::Forbidden(format!("a policy on {} cannot be run, so it is closed", self.name))
-                        .into()
-                } else {
-                    cause
-                }
-            })
-        };
-        let rows = self.entity.statistics.rows.filter(|_| !self.restricted);
-        let rows =
-            rows.map(|rows| (rows as f64 * SELECTIVITY.powi(filters.len().min(3) as i32)).ceil() as usize);
-        let scan = Scan {
-            filters: self.local_filters.iter().map(physical).collect::<EngineResult<_>>()?,
-            outputs: outputs.into_iter().map(physical).collect::<EngineResult<_>>()?,
-            source: self.link.source.clone(),
-            share: self.scans.add(&self.link.gate, meter.clone()),
-            visible: self.restricted.then(|| self.schema.clone()),
-            knows_source: self.knows_source,
-            rows: rows.map(|rows| rows.min(limit.unwrap_or(usize::MAX))),
-            request,
-            schema,
-            meter,
-        };
-        Ok(Arc::new(GuardedScanExec::new(scan)))
+        self.read(projection, filters, limit)?.exec(state, None)
     }
 }

@@ -1,5 +1,6 @@
 //! The caller's SQL before the engine sees it: bounded, checked to be a read, and with every name resolved.
 
+mod arrows;
 mod distinct;
 mod literals;
 mod names;

@@ -2,12 +2,13 @@
 
 use std::ops::ControlFlow;
 
-use datafusion::sql::sqlparser::ast::{Expr, Select, Statement, TableFactor, Visit, Visitor};
+use datafusion::sql::sqlparser::ast::{Expr, Select, Statement, TableFactor, Visit, VisitMut, Visitor};
 use datafusion::sql::sqlparser::dialect::GenericDialect;
 use datafusion::sql::sqlparser::keywords::Keyword;
 use datafusion::sql::sqlparser::parser::{Parser, ParserError};
 use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer, Whitespace};
 
+use super::arrows;
 use crate::{Error, Result};
 
 pub const MAX_SQL_BYTES: usize = 1 << 20;
@@ -88,7 +89,7 @@ pub fn statement(sql: &str) -> Result<Statement> {
         }
     }
     match <[Statement; 1]>::try_from(statements) {
-        Ok([statement]) => bounded(statement),
+        Ok([statement]) => finished(statement),
         Err(none) if none.is_empty() => Err(Error::Invalid("there is no SQL statement".into())),
         Err(_) => Err(Error::Invalid("send one statement at a time".into())),
     }
@@ -97,7 +98,7 @@ pub fn statement(sql: &str) -> Result<Statement> {
 pub fn expression(sql: &str) -> Result<Expr> {
     let mut parser = parser(sql)?;
     let expr = parser.parse_expr().map_err(syntax)?;
-    if parser.peek_token().token == Token::EOF { bounded(expr) } else { Err(syntax_at(&parser)) }
+    if parser.peek_token().token == Token::EOF { finished(expr) } else { Err(syntax_at(&parser)) }
 }
 
 fn parser(sql: &str) -> Result<Parser<'static>> {
@@ -131,7 +132,9 @@ fn parser(sql: &str) -> Result<Parser<'static>> {
             return Err(syntax(ParserError::RecursionLimitExceeded));
         }
     }
-    Ok(Parser::new(&GenericDialect).with_recursion_limit(MAX_NESTING * 4).with_tokens_with_locations(tokens))
+    Ok(Parser::new(&GenericDialect)
+        .with_recursion_limit(MAX_NESTING * 4)
+        .with_tokens_with_locations(arrows::disguise(tokens)))
 }
 
 /// Puts right what the parser would misread.
@@ -188,11 +191,12 @@ fn syntax_at(parser: &Parser<'_>) -> Error {
     ))
 }
 
-fn bounded<T: Visit>(tree: T) -> Result<T> {
-    match tree.visit(&mut Bounds::default()) {
-        ControlFlow::Break(excess) => Err(Error::TooLarge(excess)),
-        ControlFlow::Continue(()) => Ok(tree),
+fn finished<T: Visit + VisitMut>(mut tree: T) -> Result<T> {
+    if let ControlFlow::Break(excess) = Visit::visit(&tree, &mut Bounds::default()) {
+        return Err(Error::TooLarge(excess));
     }
+    arrows::restore(&mut tree);
+    Ok(tree)
 }
 
 #[derive(Default)]

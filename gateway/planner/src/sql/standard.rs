@@ -3,8 +3,8 @@
 use std::ops::ControlFlow;
 
 use datafusion::sql::sqlparser::ast::{
-    BinaryOperator as Op, Expr, FunctionArg, FunctionArgExpr, FunctionArguments, LimitClause, Query, SetExpr,
-    SetOperator, SetQuantifier, UnaryOperator, Value, VisitMut, VisitorMut,
+    BinaryOperator as Op, Expr, Function, FunctionArg, FunctionArgExpr, FunctionArguments, Ident,
+    LimitClause, Query, SetExpr, SetOperator, SetQuantifier, UnaryOperator, Value, VisitMut, VisitorMut,
 };
 
 use super::parse::{DISTINCT, MAX_SQL_BYTES, NOT_DISTINCT};
@@ -70,7 +70,8 @@ fn replacement(expr: &Expr) -> Result<Option<Expr>> {
             return Err(unsupported("^, which is a power in some dialects and not in others; use power()"));
         }
         Expr::Function(call) => {
-            return check_format(&call.name.to_string().to_ascii_lowercase(), &call.args).map(|()| None);
+            let name = call.name.to_string().to_ascii_lowercase();
+            return check_format(&name, &call.args).map(|()| elements(&name, call));
         }
         Expr::BinaryOp { left, op: Op::Custom(name), right } if name == DISTINCT => {
             return Ok(Some(Expr::IsDistinctFrom(left.clone(), right.clone())));
@@ -100,6 +101,20 @@ fn replacement(expr: &Expr) -> Result<Option<Expr>> {
         }
         other => Ok(other),
     }
+}
+
+/// A function that gives a row for each element of a JSON array is the unnesting of a list.
+fn elements(function: &str, call: &Function) -> Option<Expr> {
+    let list = match function {
+        "json_array_elements" | "jsonb_array_elements" => "json_to_list",
+        "json_array_elements_text" | "jsonb_array_elements_text" => "json_to_text_list",
+        _ => return None,
+    };
+    let named = |name: &str| Function { name: Ident::new(name).into(), ..call.clone() };
+    let mut unnest = named("unnest");
+    let FunctionArguments::List(operands) = &mut unnest.args else { return None };
+    operands.args = vec![FunctionArg::Unnamed(Expr::Function(named(list)).into())];
+    Some(Expr::Function(unnest))
 }
 
 /// A format in PostgreSQL's letters would be printed as it is.
