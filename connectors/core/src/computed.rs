@@ -88,6 +88,26 @@ impl Computed {
         Ok(Request::Computed(Arc::new(Self { entity, work })))
     }
 
+    /// The column of the source's own that one of the result's has its values from. A count or a sum has none.
+    pub fn origin(&self, column: &str) -> Option<String> {
+        let at = self.entity.variables.iter().position(|own| own.name == column)?;
+        let (input, column) = match &self.work {
+            Work::Group { input, keys, measures } => match at.checked_sub(keys.len()).map(|at| &measures[at])
+            {
+                None => (input.select().ok()?, &keys[at]),
+                Some(Measure::Min(column) | Measure::Max(column)) => (input.select().ok()?, column),
+                Some(_) => return None,
+            },
+            Work::Join { left, right, .. } => {
+                let (left, right) = (left.select().ok()?, right.select().ok()?);
+                let (input, at) = at.checked_sub(left.columns.len()).map_or((left, at), |at| (right, at));
+                let variable = *input.columns.get(at)?;
+                (input, &variable.name)
+            }
+        };
+        input.computed.map_or(Some(column.clone()), |inner| inner.origin(column))
+    }
+
     pub fn inputs(&self) -> impl Iterator<Item = &Request> {
         match &self.work {
             Work::Group { input, .. } => vec![input],

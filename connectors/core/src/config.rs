@@ -4,7 +4,7 @@ use std::time::Duration;
 use percent_encoding::percent_decode_str;
 use secrecy::{ExposeSecret, SecretString};
 use url::Url;
-use vlake_metamodel::EntityName;
+use vlake_metamodel::{Entity, EntityKind, EntityName, Overlap};
 use wildmatch::WildMatch;
 
 use crate::{Error, Result};
@@ -109,8 +109,13 @@ pub struct Protection {
 }
 
 impl Protection {
-    pub fn requires_key(&self, entity: &EntityName) -> bool {
-        any_matches(&self.require_key, &entity.schema, &entity.name)
+    /// A table is also scanned through its views, its partitions and its parents.
+    pub fn requires_key(&self, entity: &Entity) -> bool {
+        let others = match &entity.overlap {
+            Overlap::With(others) if entity.kind != EntityKind::MaterializedView => &others[..],
+            _ => &[],
+        };
+        others.iter().chain([&entity.name]).any(|own| any_matches(&self.require_key, &own.schema, &own.name))
     }
 }
 

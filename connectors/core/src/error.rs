@@ -1,5 +1,7 @@
 use std::fmt;
 
+use crate::Computed;
+
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// What the caller can do about an error.
@@ -74,6 +76,19 @@ impl Error {
     pub fn about(mut self, column: &str) -> Self {
         self.column = Some(column.into());
         self
+    }
+
+    /// For an error of a join or a grouping: names the source's own column in place of the result's.
+    #[must_use]
+    pub fn traced(self, computed: &Computed) -> Self {
+        let Some(column) = self.column.as_ref().filter(|_| self.kind == ErrorKind::Value) else {
+            return self;
+        };
+        let Some(own) = computed.origin(column) else {
+            return Self::new(self.kind, "a sum is not a number, or is past the limit of 38 digits");
+        };
+        let message = self.message.replacen(&format!("\"{column}\""), &format!("\"{own}\""), 1);
+        Self { message, column: Some(own), ..self }
     }
 
     /// Adds words that may quote data, or say where in it the error lies, before any that it has.

@@ -7,7 +7,8 @@ use datafusion::execution::memory_pool::GreedyMemoryPool;
 use datafusion::execution::runtime_env::{RuntimeEnv, RuntimeEnvBuilder};
 use datafusion::execution::{FunctionRegistry, SessionState, SessionStateBuilder, TaskContext};
 use datafusion::logical_expr::ScalarUDF;
-use datafusion::optimizer::Analyzer;
+use datafusion::optimizer::{Analyzer, Optimizer};
+use datafusion::physical_optimizer::optimizer::PhysicalOptimizer;
 use datafusion::physical_plan::{ExecutionPlan, execute_stream};
 use datafusion::physical_planner::{DefaultPhysicalPlanner, PhysicalPlanner};
 use datafusion::prelude::SessionConfig;
@@ -17,7 +18,7 @@ use tokio::runtime::Handle;
 use vlake_metamodel::Entity;
 
 use crate::door::{Tables, headed};
-use crate::exactness::{Exactness, SqlTypes};
+use crate::exactness::{Exactness, NullJoins, SqlTypes};
 use crate::explain::Explanation;
 use crate::federate::{NodePlanner, Notes, federate};
 use crate::memory::QueryPool;
@@ -58,17 +59,31 @@ impl Engine {
         optimizer.enable_dynamic_filter_pushdown = false;
         optimizer.enable_join_dynamic_filter_pushdown = false;
         optimizer.hash_join_single_partition_threshold = SHARED_JOIN_BYTES;
+        // Each sort sets this much aside before its first row.
+        let set_aside = &mut config.options_mut().execution.sort_spill_reservation_bytes;
+        *set_aside = (memory.query.min(memory.gateway) / 8).min(*set_aside);
         // A count that a source gives is declared nullable, as all its columns are.
         config.options_mut().execution.skip_physical_aggregate_schema_check = true;
         let runtime =
             RuntimeEnvBuilder::new().with_memory_pool(Arc::new(GreedyMemoryPool::new(memory.gateway)));
         let mut rules = Analyzer::new().rules;
         rules.insert(0, Arc::new(Exactness));
+        let mut optimizer = Optimizer::new().rules;
+        let keys = optimizer.iter().position(|rule| rule.name() == "extract_equijoin_predicate");
+        optimizer.insert(
+            keys.ok_or_else(|| Error::Internal("the engine finds no joins' keys".into()))?,
+            Arc::new(NullJoins),
+        );
+        // This one moves a filter to any column of the same name, and no scan of ours takes filters from it.
+        let mut physical = PhysicalOptimizer::new().rules;
+        physical.retain(|rule| !rule.name().starts_with("FilterPushdown"));
         let mut base = SessionStateBuilder::new()
             .with_config(config)
             .with_runtime_env(runtime.with_temp_file_path(spill_folder).build_arc()?)
             .with_default_features()
             .with_analyzer_rules(rules)
+            .with_optimizer_rules(optimizer)
+            .with_physical_optimizer_rules(physical)
             .with_type_planner(Arc::new(SqlTypes))
             .build();
         base.register_expr_planner(Arc::new(json::Operators))?;

@@ -71,7 +71,11 @@ impl Explanation {
     fn summary(&self, scans: &[ScanReport]) -> String {
         let (mut lines, mut totals) = (Vec::new(), BTreeMap::<_, (u64, u64, Duration)>::new());
         let amounts = |rows, bytes, time: Duration| {
-            format!("{rows} rows and {bytes} bytes in {:.1} ms", time.as_secs_f64() * 1e3)
+            format!(
+                "{rows} row{} and {bytes} bytes in {:.1} ms",
+                if rows == 1 { "" } else { "s" },
+                time.as_secs_f64() * 1e3
+            )
         };
         for scan in scans {
             let Some((table, _)) = scan.tables.first() else { continue };

@@ -99,6 +99,8 @@ fn keys_chain_across_sources_whatever_order_the_query_has() {
         &gateway.explain(&sql.replace('@', "")),
         &["n is narrowed to the keys from few.main.t, if they are at most"],
     );
+    let last = "SELECT count(*) FROM @pg.numbers p JOIN @my.numbers m USING (n) WHERE p.n = (SELECT max(id::int) FROM @few.t)";
+    assert_eq!(check(&gateway, last, json!([[1]])).rows(), 5 + 2);
     let back = "SELECT id FROM @few.t JOIN @pg.numbers ON k = n WHERE n > 0 AND twice = 14";
     assert_eq!(check(&gateway, back, json!([[1]])).to("numbers").1, 1);
 }

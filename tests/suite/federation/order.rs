@@ -74,3 +74,22 @@ fn joins_in_any_order_give_what_postgresql_gives() {
     let recursive = "WITH RECURSIVE r(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM r JOIN a.more ON id = n) SELECT max(n) FROM r";
     assert_eq!(gateway.rows(recursive), json!([[26]]));
 }
+
+#[test]
+fn null_matches_only_where_the_join_says_so_and_a_filter_stays_with_its_side() {
+    let (database, gateway) = (Server::Postgres.database(&tables()), Gateway::start());
+    gateway.source("a", &database.url, json!({}));
+    gateway.source("b", &database.url, json!({"pushdown": false}));
+    for from in [
+        "a.most p JOIN b.most q ON p.x IS NOT DISTINCT FROM q.x JOIN a.most r ON r.id = p.id",
+        "a.most p JOIN b.most q ON p.id IS NOT DISTINCT FROM q.id WHERE p.x = q.x",
+        "a.most p JOIN b.most q ON p.x = q.x JOIN a.most r ON NOT (r.y IS DISTINCT FROM p.x)",
+        "a.most p FULL JOIN b.most q ON p.x IS NOT DISTINCT FROM q.x AND p.id = q.id",
+        "a.most p WHERE EXISTS (SELECT 1 FROM b.most q WHERE p.x IS NOT DISTINCT FROM q.x AND q.id > 9)",
+        "b.few p RIGHT JOIN (SELECT id FROM b.more UNION ALL SELECT id FROM b.most) u ON p.x = u.id WHERE p.id IS NULL",
+    ] {
+        let sql = format!("SELECT count(*) FROM {from}");
+        let expected = database.sorted_rows(&sql.replace(" a.", " ").replace(" b.", " "));
+        assert_eq!(as_postgres_prints(&gateway.rows(&sql)), expected, "{sql}");
+    }
+}

@@ -54,7 +54,9 @@ fn a_table_that_requires_a_key_is_never_scanned() {
             (server.database("CREATE TABLE few (k int); INSERT INTO few VALUES (3), (4)"), Gateway::start());
         database.numbers(5000, ", n * 2 AS twice, n * 3 AS thrice");
         database.run("CREATE INDEX by_twice ON numbers (twice)");
+        database.run("CREATE VIEW seen AS SELECT n FROM numbers");
         gateway.source("db", &database.url, json!({"require_key": "num*"}));
+        gateway.fails("SELECT n FROM db.seen").is("source_protected", &["require_key"]);
         for rest in [
             "",
             "WHERE n > 0",
@@ -74,6 +76,7 @@ fn a_table_that_requires_a_key_is_never_scanned() {
         }
         for rest in [
             "WHERE n IN (3, 4)",
+            "WHERE n = 3.0 OR n = 4.0",
             "WHERE twice = 6 OR twice = 8",
             "JOIN db.few ON k = n",
             "WHERE n IN (SELECT k FROM db.few)",
@@ -111,5 +114,23 @@ fn past_its_own_memory_a_query_spills_or_fails_alone() {
     let group = format!("SELECT count(*) FROM (SELECT DISTINCT -k FROM {series} s(k))");
     for sql in [sort, group] {
         assert_eq!(gateway.rows(&sql), json!([[6_000_000]]));
+    }
+    let small = Gateway::with(&["--query-memory-limit", "4MB"]);
+    assert_eq!(small.column("SELECT k FROM generate_series(1, 3) s(k) ORDER BY -k"), json!([3, 2, 1]));
+}
+
+#[test]
+fn what_a_scan_gave_tells_nothing_of_hidden_rows() {
+    let gateway = Gateway::start();
+    gateway.write("t/k=a/part.csv", "id\n1\n");
+    gateway.write("t/k=b/part.csv", "id\n2\n");
+    gateway.file_source(json!({}));
+    gateway.policy("read", json!({"effect": "allow", "to": ["*"], "on": {"source": "f"}}));
+    gateway
+        .policy("rows", json!({"effect": "filter", "to": ["*"], "on": {"dataset": "f.t"}, "rows": "id = 1"}));
+    let user = gateway.user("analyst");
+    for folder in ["b", "c"] {
+        let plan = user.explain(&format!("ANALYZE SELECT k FROM f.t WHERE k = '{folder}'"));
+        vlake_tests::assert_has(&plan, &["It gave 0 rows and 0 bytes"]);
     }
 }

@@ -208,3 +208,51 @@ fn explain_says_what_ran_where_and_why_the_rest_did_not() {
     );
     assert_has(&gateway.explain("SELECT 1"), &["No source is read."]);
 }
+
+#[test]
+fn a_grouping_that_is_named_twice_is_run_once() {
+    let (_database, gateway) = shop(Server::Postgres);
+    let sums = "WITH s AS (SELECT k, sum(price) AS total FROM @db.r GROUP BY k)";
+    let sent = check(
+        &gateway,
+        &format!("{sums} SELECT k FROM s WHERE total = (SELECT max(total) FROM s)"),
+        json!([[2]]),
+    );
+    assert_eq!((sent.rows(), sent.text().matches("GROUP BY").count()), (3, 1));
+    let narrowed = format!(
+        "{sums} SELECT total, (SELECT min(total) FROM s) FROM (VALUES (2)) v(n) LEFT JOIN s ON k = n"
+    );
+    assert_eq!(check(&gateway, &narrowed, json!([["1.01", "1.00"]])).rows(), 4);
+
+    let large = "WITH s AS (SELECT DISTINCT n FROM generate_series(1, 1100000) g(n))";
+    assert_eq!(
+        gateway.rows(&format!("{large} SELECT count(*) FROM (SELECT n FROM s UNION ALL SELECT n FROM s)")),
+        json!([[2_200_000]])
+    );
+}
+
+#[test]
+fn a_value_that_cannot_be_given_fails_by_its_own_name() {
+    let database = Server::Postgres.database(
+        "CREATE TABLE t (id int PRIMARY KEY, x numeric(38, 18), n bigint, ends date);
+         INSERT INTO t VALUES (1, 9e19, 9e18, 'infinity'), (2, 9e19, 9e18, NULL), (3, 6e19, 1, NULL), (4, 6e19, 2, NULL)",
+    );
+    let gateway = Gateway::start();
+    register(&gateway, "db", &database.url);
+    for rows in ["id < 3", "id > 2"] {
+        gateway
+            .fails(&format!("SELECT sum(x) FROM db.t WHERE {rows}"))
+            .is("inexact_value", &["a sum", "38 digits"]);
+        for sum in ["sum(x)", "sum(x) OVER ()"] {
+            gateway.fails(&format!("SELECT {sum} FROM off_db.t WHERE {rows}")).is("query_failed", &[]);
+        }
+    }
+    gateway.fails("SELECT sum(n) OVER (ORDER BY id) FROM db.t").is("query_failed", &[]);
+    assert_eq!(
+        gateway.column("SELECT sum(n) OVER (ORDER BY id) FROM db.t WHERE id > 2 ORDER BY id"),
+        json!([1, 3])
+    );
+    for sql in ["SELECT max(ends) FROM db.t", "SELECT b.ends FROM db.t a JOIN db.t b ON a.id = b.id"] {
+        gateway.fails(sql).is("inexact_value", &["column \"ends\""]);
+    }
+}

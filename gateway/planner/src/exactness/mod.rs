@@ -1,5 +1,6 @@
 //! Where the engine's own coercions and rewrites would change an answer, these come first.
 
+mod null_joins;
 mod opaque;
 mod overflow;
 mod subqueries;
@@ -21,6 +22,7 @@ use datafusion::sql::sqlparser::ast::{self, TimezoneInfo};
 use vlake_connector::parse;
 use vlake_metamodel::{timestamp_type, timestamptz_type};
 
+pub use self::null_joins::NullJoins;
 pub use self::opaque::shielded;
 
 /// Makes SQL's `timestamp` count microseconds, as the sources do. Nanoseconds end in the year 2262. JSON is text.
@@ -64,7 +66,7 @@ impl AnalyzerRule for Exactness {
                 LogicalPlan::Union(union) => {
                     Union::try_new_with_loose_types(union.inputs).map(LogicalPlan::Union)
                 }
-                LogicalPlan::Aggregate(aggregate) => overflow::checked_sums(aggregate),
+                LogicalPlan::Aggregate(_) | LogicalPlan::Window(_) => overflow::checked_sums(plan),
                 other => other.recompute_schema(),
             })
         });

@@ -1,4 +1,4 @@
-//! Integer arithmetic that fails where the engine's own would wrap around.
+//! Integer arithmetic and sums that fail where the engine's own would wrap around.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -8,27 +8,47 @@ use datafusion::arrow::datatypes::DataType;
 use datafusion::common::{DFSchema, Result, exec_datafusion_err, exec_err};
 use datafusion::logical_expr::{
     Aggregate, BinaryExpr, ColumnarValue, Expr, ExprSchemable, LogicalPlan, Operator, Projection,
-    ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, Volatility, cast,
+    ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, Volatility, Window, cast,
 };
 use datafusion::physical_expr_common::datum::apply;
 use vlake_metamodel::type_name;
 
-/// Sums 64-bit integers as decimals, which do not wrap, and casts each sum back, which fails if it is too large.
-pub fn checked_sums(aggregate: Aggregate) -> Result<LogicalPlan> {
-    let (mut exprs, mut narrowed) = (aggregate.aggr_expr, HashMap::new());
-    for expr in &mut exprs {
-        let name = expr.schema_name().to_string();
-        let mut bare = expr.clone().unalias();
-        if let Expr::AggregateFunction(call) = &mut bare
-            && let ("sum", [term]) = (call.func.name(), call.params.args.as_mut_slice())
-            && let Ok(own @ (DataType::Int64 | DataType::UInt64)) = term.get_type(aggregate.input.schema())
-        {
-            *term = cast(term.clone(), DataType::Decimal128(28, 0));
+/// Sums 64-bit integers and long decimals in a wider type, which does not wrap, and casts each sum back, which
+/// fails if it is too large.
+pub fn checked_sums(plan: LogicalPlan) -> Result<LogicalPlan> {
+    let mut narrowed = HashMap::new();
+    let mut widen = |mut exprs: Vec<Expr>, input: &LogicalPlan| {
+        for expr in &mut exprs {
+            let (name, mut bare) = (expr.schema_name().to_string(), expr.clone().unalias());
+            let call = match &mut bare {
+                Expr::AggregateFunction(call) => (call.func.name(), call.params.args.as_mut_slice()),
+                Expr::WindowFunction(call) => (call.fun.name(), call.params.args.as_mut_slice()),
+                _ => continue,
+            };
+            let ("sum", [term]) = call else { continue };
+            let (wide, own) = match term.get_type(input.schema()) {
+                Ok(own @ (DataType::Int64 | DataType::UInt64)) => (DataType::Decimal128(28, 0), own),
+                Ok(DataType::Decimal128(29.., scale)) => {
+                    (DataType::Decimal256(66, scale), DataType::Decimal128(38, scale))
+                }
+                _ => continue,
+            };
+            *term = cast(term.clone(), wide);
             *expr = bare.alias(&name);
             narrowed.insert(name, own);
         }
-    }
-    let plan = LogicalPlan::Aggregate(Aggregate::try_new(aggregate.input, aggregate.group_expr, exprs)?);
+        exprs
+    };
+    let plan = match plan {
+        LogicalPlan::Aggregate(Aggregate { input, group_expr, aggr_expr, .. }) => {
+            let calls = widen(aggr_expr, &input);
+            LogicalPlan::Aggregate(Aggregate::try_new(input, group_expr, calls)?)
+        }
+        LogicalPlan::Window(Window { input, window_expr, .. }) => {
+            LogicalPlan::Window(Window::try_new(widen(window_expr, &input), input)?)
+        }
+        other => other,
+    };
     if narrowed.is_empty() {
         return Ok(plan);
     }
@@ -37,7 +57,7 @@ pub fn checked_sums(aggregate: Aggregate) -> Result<LogicalPlan> {
         .columns()
         .into_iter()
         .filter(|column| column.name != Aggregate::INTERNAL_GROUPING_ID)
-        .map(|column| match narrowed.get(&column.name) {
+        .map(|column| match narrowed.get(&column.name).filter(|_| column.relation.is_none()) {
             Some(own) => cast(Expr::Column(column.clone()), own.clone()).alias(column.name),
             None => Expr::Column(column),
         });

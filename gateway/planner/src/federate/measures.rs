@@ -82,7 +82,7 @@ impl<'a> Measures<'a> {
     fn sum(&self, operand: &Expr) -> Option<Measure> {
         let schema = DFSchema::try_from(self.input.clone()).ok()?;
         let scale = match operand.get_type(&schema).ok()? {
-            DataType::Decimal128(_, scale @ 0..) => scale,
+            DataType::Decimal128(_, scale @ 0..) | DataType::Decimal256(_, scale @ 0..) => scale,
             other => other.is_integer().then_some(0)?,
         };
         Some(Measure::Sum { term: term(operand, &schema)?, scale })
@@ -104,11 +104,10 @@ impl<'a> Measures<'a> {
 }
 
 fn term(expr: &Expr, schema: &DFSchema) -> Option<Term> {
-    let data_type = expr
-        .get_type(schema)
-        .ok()
-        .filter(|own| own.is_integer() || matches!(own, DataType::Decimal128(..)))?;
+    let data_type = expr.get_type(schema).ok().filter(|own| own.is_integer() || own.is_decimal())?;
     Some(match expr {
+        // A sum of these might not fit the measure.
+        Expr::Column(_) if matches!(data_type, DataType::Decimal256(..)) => return None,
         Expr::Column(column) => Term::Column(column.name.clone()),
         Expr::Cast(own) if predicate::is_lossless(&own.expr.get_type(schema).ok()?, &data_type) => {
             term(&own.expr, schema)?
@@ -147,9 +146,10 @@ pub fn without_sum_casts(expr: Expr, schema: &Schema) -> Expr {
         let Expr::Cast(own) = &part else { return Ok(Transformed::no(part)) };
         let from = own.expr.try_as_col().and_then(|column| schema.field_with_name(&column.name).ok());
         Ok(match (from.map(|field| field.data_type()), own.field.data_type()) {
-            (Some(DataType::Decimal128(38, from)), DataType::Decimal128(_, to)) if from == to => {
-                Transformed::yes(*own.expr.clone())
-            }
+            (
+                Some(DataType::Decimal128(38, from)),
+                DataType::Decimal128(_, to) | DataType::Decimal256(_, to),
+            ) if from == to => Transformed::yes(*own.expr.clone()),
             (Some(DataType::Decimal128(38, 0)), DataType::Int64 | DataType::UInt64) => {
                 Transformed::yes(*own.expr.clone())
             }

@@ -7,6 +7,7 @@ mod nodes;
 mod order;
 mod push;
 mod remote;
+mod reuse;
 mod search;
 mod selectivity;
 mod ship;
@@ -16,7 +17,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use datafusion::common::Result;
-use datafusion::common::tree_node::{Transformed, TreeNodeRecursion};
+use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
 use datafusion::datasource::source_as_provider;
 use datafusion::logical_expr::expr_rewriter::{unnormalize_col, unnormalize_cols};
 use datafusion::logical_expr::utils::split_conjunction;
@@ -39,7 +40,11 @@ impl Notes {
     }
 
     fn add(&self, note: impl FnOnce() -> String) {
-        self.0.iter().zip([note]).for_each(|(notes, note)| notes.borrow_mut().push(note()));
+        let Some(notes) = &self.0 else { return };
+        let note = note();
+        if !notes.borrow().contains(&note) {
+            notes.borrow_mut().push(note);
+        }
     }
 
     pub fn into_lines(self) -> Vec<String> {
@@ -48,27 +53,35 @@ impl Notes {
 }
 
 pub fn federate(plan: LogicalPlan, notes: &Notes) -> Result<LogicalPlan> {
-    let mut has_join = false;
-    let mut plan = plan
-        .transform_down_with_subqueries(|plan| {
-            has_join |= matches!(plan, LogicalPlan::Join(_));
-            match &plan {
-                LogicalPlan::TableScan(scan) => {
-                    Ok(read(scan)?.map_or(Transformed::no(plan), Transformed::yes))
-                }
-                LogicalPlan::Filter(filter) if notes.0.is_some() => {
-                    explain(filter, notes);
-                    Ok(Transformed::no(plan))
-                }
-                _ => Ok(Transformed::no(plan)),
+    with_subqueries(reuse::mark(plan)?, notes)
+}
+
+/// The engine runs equal subqueries once, so they must stay equal.
+fn with_subqueries(plan: LogicalPlan, notes: &Notes) -> Result<LogicalPlan> {
+    let (mut has_join, mut subqueries) = (false, Vec::<(LogicalPlan, LogicalPlan)>::new());
+    let read = plan.transform_down(|plan| {
+        has_join |= matches!(plan, LogicalPlan::Join(_));
+        match &plan {
+            LogicalPlan::TableScan(scan) => {
+                return Ok(read(scan)?.map_or(Transformed::no(plan), Transformed::yes));
             }
-        })?
-        .data;
-    if has_join {
-        plan = order::order(plan)?;
-    }
-    plan = push::push(plan, notes)?;
-    if has_join { ship::ship(plan, notes) } else { Ok(plan) }
+            LogicalPlan::Filter(filter) if notes.0.is_some() => explain(filter, notes),
+            _ => {}
+        }
+        plan.map_subqueries(|subquery| {
+            let at = subqueries.iter().position(|(known, _)| *known == subquery).unwrap_or(subqueries.len());
+            if at == subqueries.len() {
+                let planned = subquery.clone().map_children(|inner| {
+                    Ok(Transformed::yes(ship::as_keys(with_subqueries(inner, notes)?)))
+                });
+                subqueries.push((subquery, planned?.data));
+            }
+            Ok(Transformed::yes(subqueries[at].1.clone()))
+        })
+    });
+    let plan = if has_join { order::order(read?.data)? } else { read?.data };
+    let plan = push::push(plan, notes)?;
+    if has_join || !subqueries.is_empty() { ship::ship(plan, notes) } else { Ok(plan) }
 }
 
 fn with_table<T>(scan: &TableScan, work: impl FnOnce(&GuardedTable) -> T) -> Option<T> {

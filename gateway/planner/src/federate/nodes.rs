@@ -28,13 +28,12 @@ pub struct ReadNode {
     pub estimate: Estimate,
 }
 
-/// The side of a join whose keys are sent.
+/// The side of a join whose keys are sent. With no keys, rows that other such nodes have too.
 #[derive(Clone)]
 pub struct KeysNode {
     pub input: LogicalPlan,
     pub keys: Vec<Expr>,
     pub shipment: Arc<Shipment>,
-    pub rows: f64,
 }
 
 /// The engine compares plans to tell subqueries apart. Each node equals only itself.
@@ -161,7 +160,12 @@ impl ExtensionPlanner for NodePlanner {
             (Some(Node::Keys(node)), [input]) => {
                 let physical = |key| planner.create_physical_expr(key, node.input.schema(), session, context);
                 let keys = node.keys.iter().map(physical).collect::<Result<_>>()?;
-                Some(Arc::new(KeysExec::new(input.clone(), keys, node.shipment.clone(), node.rows)))
+                Some(Arc::new(KeysExec::new(
+                    input.clone(),
+                    keys,
+                    node.shipment.clone(),
+                    Estimate::of(&node.input).rows,
+                )))
             }
             _ => None,
         })

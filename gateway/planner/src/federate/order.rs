@@ -15,7 +15,7 @@ use super::selectivity;
 pub fn order(plan: LogicalPlan) -> Result<LogicalPlan> {
     let Some(mut joins) = Joins::of(&plan) else {
         let ordered = |inner| order(inner).map(Transformed::yes);
-        return Ok(plan.map_subqueries(ordered)?.data.map_children(ordered)?.data);
+        return Ok(plan.map_children(ordered)?.data);
     };
     joins.relations = joins.relations.into_iter().map(order).collect::<Result<_>>()?;
     joins.build(&joins.graph().cheapest(), plan.schema())

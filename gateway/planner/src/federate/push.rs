@@ -3,17 +3,17 @@
 use std::sync::Arc;
 
 use datafusion::common::Result;
-use datafusion::common::tree_node::Transformed;
+use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::logical_expr::{FetchType, LogicalPlan, SkipType};
 
-use super::remote::Remote;
-use super::{Notes, Reason, names};
+use super::remote::{Remote, SEVERAL_SOURCES};
+use super::{Notes, Reason, names, tables};
 
 pub fn push(plan: LogicalPlan, notes: &Notes) -> Result<LogicalPlan> {
     let stays = |work: &str, plan: &LogicalPlan, why: Reason| {
         notes.add(|| format!("The {work} of {} is done in the gateway, since {why}.", names(plan)));
     };
-    let pushed = plan.transform_down_with_subqueries(|mut plan| {
+    let pushed = plan.transform_down(|mut plan| {
         match &mut plan {
             // A source need only give the first rows, so the gateway still sorts and counts them.
             LogicalPlan::Sort(sort) => {
@@ -41,6 +41,9 @@ pub fn push(plan: LogicalPlan, notes: &Notes) -> Result<LogicalPlan> {
             | LogicalPlan::Projection(_) => match (Remote::of(&plan, false), &plan) {
                 (Ok(remote), _) if remote.is_computed() => plan = remote.instead_of(&plan)?,
                 (Err(why), LogicalPlan::Aggregate(_)) => stays("grouping", &plan, why),
+                (Err(_), LogicalPlan::Join(_)) if spans_sources(&plan) => {
+                    stays("join", &plan, SEVERAL_SOURCES)
+                }
                 (Err(why), LogicalPlan::Join(_)) => stays("join", &plan, why),
                 _ => {}
             },
@@ -49,4 +52,8 @@ pub fn push(plan: LogicalPlan, notes: &Notes) -> Result<LogicalPlan> {
         Ok(Transformed::yes(plan))
     });
     Ok(pushed?.data)
+}
+
+fn spans_sources(plan: &LogicalPlan) -> bool {
+    tables(plan).windows(2).any(|pair| pair[0].name.source != pair[1].name.source)
 }

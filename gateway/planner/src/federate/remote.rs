@@ -25,9 +25,12 @@ const LARGEST_EXPRESSION: usize = 200;
 const MOST_JOINED_ROWS: f64 = 200_000.0;
 /// Below this many rows, a source's slower arithmetic does not show.
 const MANY_ROWS: f64 = 1e6;
+/// More groups than this outgrow a server's usual memory for a statement, and go to its disk.
+const MANY_GROUPS: f64 = 50_000.0;
 /// A grouping that leaves more than one row in so many saves too little.
 const LEAST_REDUCTION: f64 = 10.0;
 
+pub const SEVERAL_SOURCES: Reason = "they are in different sources";
 const INEXACT: Reason = "the source cannot do it, or might do it otherwise";
 const NOT_COLUMNS: Reason = "it works on more than plain columns";
 const LOCAL_INPUT: Reason = "its input is made in the gateway";
@@ -62,7 +65,7 @@ impl Remote {
                     .map_err(|_| "a test comes first that the source is not sent, or does not make exactly")
             }
             LogicalPlan::Join(join) => {
-                let remote = Self::join(join)?;
+                let remote = Self::join(join).map_err(|why| if is_reduced { LOCAL_INPUT } else { why })?;
                 let is_cheaper = is_reduced || Estimate::of(plan).rows <= MOST_JOINED_ROWS;
                 is_cheaper.then_some(remote).ok_or("parallel scans are quicker for so many rows")
             }
@@ -164,7 +167,7 @@ impl Remote {
         let tables = [&left.tables[..], &right.tables].concat();
         let kind = match join.join_type {
             _ if left.source().name.source != right.source().name.source => {
-                return Err("they are in different sources");
+                return Err(SEVERAL_SOURCES);
             }
             _ if tables.iter().any(|own| own.table.requires_key) => {
                 return Err("a table may only be read by key");
@@ -175,6 +178,7 @@ impl Remote {
             _ if join.null_aware || join.null_equality != NullEquality::NullEqualsNothing => {
                 return Err(INEXACT);
             }
+            _ if join.on.is_empty() => return Err("it is not on equal columns"),
             JoinType::Inner => JoinKind::Inner,
             _ if join.filter.is_some() => return Err(NOT_COLUMNS),
             // The source would not make a constant NULL where there is no match.
@@ -268,7 +272,8 @@ impl Remote {
             );
         }
         let (rows, groups) = (Estimate::of(&aggregate.input).rows, Estimate::of(plan).rows);
-        let is_dearer = rows > MANY_ROWS && measures.cost() > estimate::moving(own.fields().len());
+        let is_dearer = rows > MANY_ROWS
+            && (groups > MANY_GROUPS || measures.cost() > estimate::moving(own.fields().len()));
         let is_slower = is_dearer || (groups * LEAST_REDUCTION > rows && rows > MOST_JOINED_ROWS);
         let rules = &input.source().link.protection;
         if is_slower && rules.max_rows.or(rules.max_bytes).is_none() {

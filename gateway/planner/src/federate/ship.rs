@@ -5,7 +5,10 @@ use std::sync::Arc;
 
 use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::common::{DFSchema, NullEquality, Result};
-use datafusion::logical_expr::{Expr, ExprSchemable, Join, JoinType, LogicalPlan, Projection};
+use datafusion::logical_expr::utils::split_conjunction;
+use datafusion::logical_expr::{
+    BinaryExpr, Expr, ExprSchemable, Filter, Join, JoinType, LogicalPlan, Operator, Projection,
+};
 
 use super::estimate::{self, Estimate};
 use super::nodes::{KeysNode, ReadNode};
@@ -24,8 +27,12 @@ pub fn ship(plan: LogicalPlan, notes: &Notes) -> Result<LogicalPlan> {
 fn ship_within(plan: LogicalPlan, runs_once: bool, notes: &Notes) -> Result<LogicalPlan> {
     let runs_once = runs_once && !matches!(plan, LogicalPlan::RecursiveQuery(_));
     let inner = |inner| ship_within(inner, runs_once, notes).map(Transformed::yes);
-    let plan = plan.map_subqueries(inner)?.data.map_children(inner)?.data;
-    let LogicalPlan::Join(mut join) = plan else { return Ok(plan) };
+    let plan = plan.map_children(inner)?.data;
+    let mut join = match plan {
+        LogicalPlan::Join(join) => join,
+        LogicalPlan::Filter(filter) if runs_once => return by_subqueries(filter, notes),
+        other => return Ok(other),
+    };
     let (left, right) = (Estimate::of(&join.left), Estimate::of(&join.right));
     // A join in which NULL matters, as it does to INTERSECT and NOT IN, needs rows that no key would find.
     if runs_once && join.null_equality == NullEquality::NullEqualsNothing && !join.null_aware {
@@ -51,6 +58,28 @@ fn ship_within(plan: LogicalPlan, runs_once: bool, notes: &Notes) -> Result<Logi
         [join.left, join.right] = sides.map(|side| side.plan);
     }
     if right.rows < left.rows { swapped(join) } else { Ok(LogicalPlan::Join(join)) }
+}
+
+/// A scalar subquery, ready to give its value as a key.
+pub fn as_keys(input: LogicalPlan) -> LogicalPlan {
+    let keys = input.schema().columns().into_iter().map(Expr::Column).collect();
+    KeysNode { shipment: Shipment::new(names(&input)), input, keys }.into()
+}
+
+/// `column = (SELECT …)` narrows the filter's input as a join would.
+fn by_subqueries(mut filter: Filter, notes: &Notes) -> Result<LogicalPlan> {
+    for test in split_conjunction(&filter.predicate) {
+        let Expr::BinaryExpr(BinaryExpr { left, op: Operator::Eq, right }) = test else { continue };
+        if let (column, Expr::ScalarSubquery(own)) | (Expr::ScalarSubquery(own), column) = (&**left, &**right)
+            && let Some((column, node)) =
+                column_at(column, filter.input.schema()).zip(KeysNode::of(&own.subquery))
+        {
+            let delivery = Delivery::new(node.shipment.clone(), &node.input, notes);
+            filter.input =
+                Arc::new(delivery.deliver(LogicalPlan::clone(&filter.input), &vec![(0, column)])?.data);
+        }
+    }
+    Ok(LogicalPlan::Filter(filter))
 }
 
 /// The engine keeps a join's left side in memory.
@@ -97,14 +126,11 @@ impl<'a> Side<'a> {
             wanted.push((keys.len(), column));
             keys.push(own.clone());
         }
-        // Which of a table's rows are left tells of every table that it was joined to or compared with.
-        let mut private = tables(&self.plan);
-        private.retain(|table| !table.link.protection.shares_keys);
-        let delivery = Delivery { shipment: Shipment::new(names(&self.plan)), private, notes };
+        let delivery = Delivery::new(Shipment::new(names(&self.plan)), &self.plan, notes);
         let narrowed = delivery.deliver(LogicalPlan::clone(&other.plan), &wanted)?;
         if narrowed.transformed {
             let (input, shipment) = (LogicalPlan::clone(&self.plan), delivery.shipment);
-            self.plan = Arc::new(KeysNode { input, keys, shipment, rows: self.estimate.rows }.into());
+            self.plan = Arc::new(KeysNode { input, keys, shipment }.into());
             other.plan = Arc::new(narrowed.data);
         }
         Ok(())
@@ -132,10 +158,22 @@ struct Delivery<'a> {
     notes: &'a Notes,
 }
 
-impl Delivery<'_> {
+impl<'a> Delivery<'a> {
+    /// Which of a table's rows are left tells of every table that it was joined to or compared with.
+    fn new(shipment: Arc<Shipment>, from: &LogicalPlan, notes: &'a Notes) -> Self {
+        let mut private = tables(from);
+        private.retain(|table| !table.link.protection.shares_keys);
+        Self { shipment, private, notes }
+    }
+
     fn deliver(&self, plan: LogicalPlan, wanted: &Wanted) -> Result<Transformed<LogicalPlan>> {
         if wanted.is_empty() {
             return Ok(Transformed::no(plan));
+        }
+        // Once it is narrowed, it no longer has the rows of those that it was like.
+        if let Some(shared) = KeysNode::of(&plan).filter(|node| node.keys.is_empty()) {
+            let narrowed = self.deliver(shared.input.clone(), wanted)?;
+            return Ok(if narrowed.transformed { narrowed } else { Transformed::no(plan) });
         }
         let Some(node) = ReadNode::of(&plan) else {
             let mut beneath = beneath(&plan, wanted).into_iter();
@@ -163,7 +201,7 @@ impl Delivery<'_> {
                     is_narrowed = true;
                 }
                 None => self.notes.add(|| {
-                    format!("Keys from {from} do not go to {name}, since its column is masked, or is not one that it can be narrowed by.")
+                    format!("Keys from {from} do not go to {name}, since its source would not take them for that column, or a mask or a limit comes first.")
                 }),
             }
         }

@@ -54,7 +54,6 @@ pub async fn conditions(
             .filter_map(|own| Some((&all[own.key], &table.entity.variable(&own.column)?.data_type)));
         let keys = values::distinct(typed).map_err(DataFusionError::from)?;
         if keys[0].is_empty() {
-            note(&uses, "no keys, so nothing was read".into());
             return Ok(None);
         }
         found.push(Found { uses, keys });

@@ -1,5 +1,7 @@
 //! The operator over the side of a join that gives keys. Its input is read once, by whoever asks first: the join,
 //! or a scan that waits for the keys. The rows are kept until the join takes them.
+//!
+//! Operators with no keys share a shipment if their inputs are alike. Then each is given the rows of the first.
 
 use std::fmt;
 use std::sync::{Arc, OnceLock};
@@ -57,6 +59,19 @@ impl Shipment {
     /// `None` if the side is too large to keep.
     pub(super) async fn keys(&self, context: &Arc<TaskContext>) -> Result<Option<Vec<ArrayRef>>> {
         Ok(self.gathered(context).await?.and_then(|gathered| gathered.keys.clone()))
+    }
+
+    /// `None` if they are not there to be had, so that the operator must run its own input.
+    async fn rows(&self, exec: &KeysExec, context: &Arc<TaskContext>) -> Result<Option<Rows>> {
+        let Some(gathered) = self.gathered(context).await? else { return Ok(None) };
+        let is_own = self.input.get().is_some_and(|(input, _)| Arc::ptr_eq(input, &exec.input));
+        let mut rows = gathered.rows.lock();
+        Ok(match &*rows {
+            Some(Rows { kept, memory, rest: None }) if exec.keys.is_empty() => {
+                Some(Rows { kept: kept.clone(), memory: memory.new_empty(), rest: None })
+            }
+            _ => rows.take_if(|_| is_own),
+        })
     }
 
     /// `None` if the engine has planned the side away.
@@ -177,10 +192,9 @@ impl ExecutionPlan for KeysExec {
         _partition: usize,
         context: Arc<TaskContext>,
     ) -> EngineResult<SendableRecordBatchStream> {
-        let (shipment, input) = (self.shipment.clone(), self.input.clone());
+        let exec = self.clone();
         let batches = try_stream! {
-            let rows = shipment.gathered(&context).await?.and_then(|gathered| gathered.rows.lock().take());
-            let rest = match rows {
+            let rest = match exec.shipment.rows(&exec, &context).await? {
                 Some(Rows { kept, memory, rest }) => {
                     for batch in kept {
                         memory.shrink(batch.get_array_memory_size().min(memory.size()));
@@ -188,8 +202,7 @@ impl ExecutionPlan for KeysExec {
                     }
                     rest
                 }
-                // An operator that is short of memory may run its input a second time.
-                None => Some(execute_stream(input, context)?),
+                None => Some(execute_stream(exec.input, context)?),
             };
             if let Some(mut rest) = rest {
                 while let Some(batch) = rest.try_next().await? {

@@ -18,7 +18,7 @@ use crate::scan::{Opened, TableRead};
 pub const FEW_KEYS: usize = 1000;
 pub const MOST_KEYS: usize = 200_000;
 /// With keys for more of a column's values than this, a scan is quicker.
-pub const LARGEST_SHARE: f64 = 0.3;
+pub const LARGEST_SHARE: f64 = 0.5;
 /// Each partition is a request of its own.
 const MOST_PARTITIONS: usize = 10_000;
 

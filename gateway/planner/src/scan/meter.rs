@@ -35,7 +35,12 @@ impl ScanReport {
     pub fn ended(self) -> Self {
         match self.is_sent {
             true => self,
-            false => Self { statement: "nothing".into(), full_statement: "nothing".into(), ..self },
+            false => Self {
+                statement: "nothing".into(),
+                full_statement: "nothing".into(),
+                notes: vec!["Its join had no keys for it, or the query no need of it.".into()],
+                ..self
+            },
         }
     }
 
@@ -103,6 +108,10 @@ impl Scans {
 impl Meter {
     /// Only what has passed the guard counts, or a limit would tell how many rows a filter hides.
     pub fn count(&self, table: &Opened, batch: &RecordBatch) -> Result<()> {
+        // Even an empty batch has some bytes, which would tell that hidden rows were read.
+        if batch.num_rows() == 0 {
+            return Ok(());
+        }
         let (rows, bytes, rules) = (batch.num_rows() as u64, bytes_of(batch), &table.link.protection);
         let mut report = self.report.lock();
         (report.rows, report.bytes) = (report.rows + rows, report.bytes + bytes);

@@ -117,6 +117,7 @@ pub fn is_lossless(from: &DataType, to: &DataType) -> bool {
     match (from, to) {
         _ if from == to || (from.is_string() && to.is_string()) => true,
         (DataType::Float32, DataType::Float64) => true,
+        (_, DataType::Float64) => from.is_integer() && from.primitive_width() <= Some(4),
         _ if from.is_integer() && to.is_integer() => integer_widens(from, to),
         _ => {
             to.is_decimal()

@@ -73,6 +73,9 @@ impl Read {
     pub(super) fn failure(&self, cause: vlake_connector::Error) -> Error {
         let tables = || self.tables.iter().map(|own| &own.table);
         let mut cause = if self.first().knows_source { cause } else { cause.discreet() };
+        if let Some(computed) = self.request.select().ok().and_then(|select| select.computed) {
+            cause = cause.traced(computed);
+        }
         if tables().any(|table| table.restricted) {
             cause = cause.redacted(|column| !tables().any(|table| table.hides(column)));
         }

@@ -25,6 +25,7 @@ pub struct Opened {
     /// The caller's columns.
     pub schema: SchemaRef,
     pub requires_key: bool,
+    masked: HashSet<String>,
     pub(super) restricted: bool,
     pub(super) knows_source: bool,
     pub(super) is_admin: bool,
@@ -46,7 +47,10 @@ impl Opened {
     }
 
     pub(super) fn needs_key(&self, had_keys: bool) -> Error {
-        let keys = self.entity.lookup_keys().filter(|key| !key.iter().any(|column| self.hides(column)));
+        let keys = self
+            .entity
+            .lookup_keys()
+            .filter(|key| !key.iter().any(|column| self.hides(column) || self.masked.contains(column)));
         let keys: BTreeSet<_> =
             keys.map(|key| Vec::from_iter(key.iter().map(|own| quoted(own))).join(" and ")).collect();
         let cure = match Vec::from_iter(keys).join(", or of ") {
@@ -58,7 +62,7 @@ impl Opened {
             }
             keys if keys.is_empty() => "it has no key that you could use; tell an administrator".into(),
             keys => format!(
-                "this query would scan it; give the values of {keys}, with = or IN or by a join to a smaller table"
+                "this query would scan it; give the values of {keys}, with = or IN, or by a join to a smaller table whose source shares keys"
             ),
         };
         Error::Protected(format!("{} may only be read by key (require_key), and {cure}", self.name))
@@ -98,7 +102,8 @@ impl GuardedTable {
             opened: Arc::new(Opened {
                 name: name.clone(),
                 schema: Arc::new(Schema::new(visible.map(field).collect::<Vec<_>>())),
-                requires_key: link.protection.requires_key(&entity.name),
+                requires_key: link.protection.requires_key(&entity),
+                masked: masks.keys().cloned().collect(),
                 is_admin: identity.is_admin,
                 entity,
                 link,
