@@ -191,7 +191,7 @@ impl Session {
                 (run.receipt.source, run.receipt.views, run.receipt.policies) =
                     (question.source, used.views, used.policies);
                 match plan {
-                    Ok(plan) => {
+                    Ok(mut plan) => {
                         let (schema, batches) = (plan.schema.clone(), plan.execute().err_into().boxed());
                         let answer =
                             run.start(batches, Some(plan), |batch| (batch.num_rows(), bytes_of(batch)))?;

@@ -1,7 +1,6 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use datafusion::arrow::array::{RecordBatch, RecordBatchOptions};
 use datafusion::arrow::datatypes::SchemaRef;
 use datafusion::execution::memory_pool::GreedyMemoryPool;
 use datafusion::execution::runtime_env::{RuntimeEnv, RuntimeEnvBuilder};
@@ -9,21 +8,16 @@ use datafusion::execution::{FunctionRegistry, SessionState, SessionStateBuilder,
 use datafusion::logical_expr::ScalarUDF;
 use datafusion::optimizer::{Analyzer, Optimizer};
 use datafusion::physical_optimizer::optimizer::PhysicalOptimizer;
-use datafusion::physical_plan::{ExecutionPlan, execute_stream};
-use datafusion::physical_planner::{DefaultPhysicalPlanner, PhysicalPlanner};
 use datafusion::prelude::SessionConfig;
-use futures::stream::BoxStream;
-use futures::{StreamExt, TryStreamExt};
-use tokio::runtime::Handle;
 use vlake_metamodel::Entity;
 
-use crate::door::{Tables, headed};
+use crate::door::Tables;
 use crate::exactness::{Exactness, NullJoins, SqlTypes};
 use crate::explain::Explanation;
-use crate::federate::{NodePlanner, Notes, federate};
 use crate::memory::QueryPool;
-use crate::scan::{KeyedHash, Restrictions, ScanReport, Scans};
-use crate::{CatalogView, Error, Expression, Identity, MemoryLimits, Result, json, keys};
+use crate::plan::{Course, Plan};
+use crate::scan::{KeyedHash, Restrictions};
+use crate::{CatalogView, Error, Expression, Identity, MemoryLimits, Result, json};
 
 /// Up to this size, the side of a join that is kept in memory is one table that all threads search. A larger one
 /// is divided among them, and so is the other side.
@@ -97,20 +91,9 @@ impl Engine {
         let tables = Tables::new(self.base.clone(), &self.hash, view);
         let (logical, names) = tables.plan(question)?;
         let (logical, explanation) = Explanation::split(logical);
-        let notes = Notes::new(explanation.is_some());
-        let logical = federate(tables.state.optimize(&logical)?, &notes)?;
-        let planner = DefaultPhysicalPlanner::with_extension_planners(vec![Arc::new(NodePlanner)]);
-        let physical = Handle::current().block_on(planner.create_physical_plan(&logical, &tables.state))?;
-        keys::bind(&physical)?;
-        Ok(Plan {
-            schema: explanation
-                .as_ref()
-                .map_or_else(|| headed(&physical.schema(), names), |_| Explanation::schema()),
-            explanation: explanation.map(|own| own.of(&logical, notes.into_lines())),
-            physical,
-            context: self.context(),
-            scans: tables.scans,
-        })
+        let optimized = tables.state.optimize(&logical)?;
+        let course = Course { state: tables.state, optimized, scans: tables.scans, context: self.context() };
+        Plan::new(course, names, explanation)
     }
 
     /// A plan holds the functions that it calls, so its context needs none.
@@ -155,47 +138,5 @@ impl Engine {
 
     fn restrictions<'a>(&'a self, identity: &'a Identity) -> Restrictions<'a> {
         Restrictions { state: &self.base, identity, hash: &self.hash }
-    }
-}
-
-pub struct Plan {
-    pub schema: SchemaRef,
-    physical: Arc<dyn ExecutionPlan>,
-    context: Arc<TaskContext>,
-    scans: Arc<Scans>,
-    explanation: Option<Explanation>,
-}
-
-impl Plan {
-    /// Waits for a connection to each source, then runs. Dropping the stream stops the work at the sources.
-    pub fn execute(&self) -> BoxStream<'static, Result<RecordBatch>> {
-        let (physical, context, schema) = (self.physical.clone(), self.context.clone(), self.schema.clone());
-        let (scans, explanation, runs) = (self.scans.clone(), self.explanation.clone(), self.runs());
-        let batches = async_stream::try_stream! {
-            if runs {
-                let _grant = scans.admit().await?;
-                let mut batches = execute_stream(physical.clone(), context)?;
-                while let Some(batch) = batches.try_next().await? {
-                    if explanation.is_none() {
-                        let rows = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
-                        let named = RecordBatch::try_new_with_options(schema.clone(), batch.columns().to_vec(), &rows);
-                        yield named.map_err(|cause| Error::Internal(cause.to_string()))?;
-                    }
-                }
-            }
-            if let Some(explanation) = explanation {
-                yield explanation.batch(&*physical, scans.reports())?;
-            }
-        };
-        batches.boxed()
-    }
-
-    fn runs(&self) -> bool {
-        self.explanation.as_ref().is_none_or(|own| own.analyzes)
-    }
-
-    /// What each source is sent, and how many rows have come through its guard so far.
-    pub fn scans(&self) -> Vec<ScanReport> {
-        if self.runs() { self.scans.reports() } else { Vec::new() }
     }
 }

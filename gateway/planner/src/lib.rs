@@ -13,13 +13,15 @@ mod information_schema;
 mod json;
 mod keys;
 mod memory;
+mod plan;
 mod scan;
 mod sql;
 mod view;
 
-pub use engine::{Engine, Plan, Question};
+pub use engine::{Engine, Question};
 pub use error::{Error, Result};
 pub use memory::MemoryLimits;
+pub use plan::Plan;
 pub use scan::{Gate, ScanReport, bytes_of};
 pub use sql::{MAX_SQL_BYTES, STACK_BYTES, check_expression, quoted};
 pub use view::{

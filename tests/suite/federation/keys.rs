@@ -261,3 +261,20 @@ fn one_connection_serves_both_sides_of_a_join() {
         assert_eq!(gateway.rows(&sql), json!([[last - 1]]));
     }
 }
+
+#[test]
+fn a_table_that_proves_vast_is_given_up_and_read_by_key() {
+    let gateway = Gateway::with(&["--query-memory-limit", "64MB"]);
+    let database =
+        Server::Postgres.database("CREATE TABLE t (k int, s text); INSERT INTO t VALUES (1, 'x'); ANALYZE t");
+    let _other = numbers(Server::MySql, &gateway, "my", 5000);
+    gateway.source("pg", &database.url, json!({"max_connections": 1}));
+    database.run("INSERT INTO t SELECT generate_series(2, 1500000), repeat('x', 60)");
+    let sent = run(
+        &gateway,
+        "SELECT count(*), max(length(s)) FROM pg.t JOIN my.numbers ON k = n",
+        &json!([[5000, 60]]),
+    );
+    assert_has(&sent.text(), &["<5000 keys for k>"]);
+    assert!(sent.rows() < 1_000_000, "{}", sent.rows());
+}

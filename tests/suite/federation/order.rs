@@ -92,4 +92,12 @@ fn null_matches_only_where_the_join_says_so_and_a_filter_stays_with_its_side() {
         let expected = database.sorted_rows(&sql.replace(" a.", " ").replace(" b.", " "));
         assert_eq!(as_postgres_prints(&gateway.rows(&sql)), expected, "{sql}");
     }
+    for (side, column) in [
+        ("b.few q ON p.id = q.id AND q.id = 1", "q.id"),
+        ("(SELECT id, 1 AS one FROM b.few) q USING (id)", "one"),
+    ] {
+        let sql =
+            format!("SELECT {column} FROM b.more p LEFT JOIN {side} ORDER BY {column} DESC, p.id LIMIT 1");
+        assert_eq!(gateway.rows(&sql), json!([[null]]), "{sql}");
+    }
 }

@@ -22,10 +22,7 @@ const MOVE_VALUE: f64 = 60.0;
 /// A scan that would be refused is dearer than any plan without it.
 const REFUSED: f64 = 1e18;
 
-const UNKNOWN_ROWS: f64 = 100_000.0;
 const UNKNOWN_GROUPS: f64 = 200.0;
-/// Of one value in a file, for tables of which only the size is known.
-const VALUE_BYTES: u64 = 10;
 
 #[derive(Clone, Debug)]
 pub struct Estimate {
@@ -56,15 +53,9 @@ pub fn moving(columns: usize) -> f64 {
     MOVE_ROW + MOVE_VALUE * columns as f64
 }
 
-fn table_rows(table: &Opened) -> f64 {
-    let by_size = |bytes: u64| bytes / (VALUE_BYTES * table.entity.variables.len().max(1) as u64);
-    let rows = table.statistics().and_then(|known| known.rows.or(known.bytes.map(by_size)));
-    rows.map_or(UNKNOWN_ROWS, |rows| rows.max(1) as f64)
-}
-
 fn distinct(table: &Opened, column: &str) -> Option<f64> {
     match table.statistics()? {
-        _ if table.entity.primary_key == [column] => Some(table_rows(table)),
+        _ if table.entity.primary_key == [column] => Some(table.rows()),
         statistics => statistics.distinct.get(column).map(|count| (*count).max(1) as f64),
     }
 }
@@ -84,7 +75,7 @@ pub fn thinning(domains: &[f64], table_rows: f64) -> f64 {
 impl Estimate {
     pub fn of_table(read: &Read, filters: &[Expr]) -> Self {
         let (table, select) = (read.first(), read.request.select().ok());
-        let all = table_rows(table);
+        let all = table.rows();
         let kept = (all * selectivity::of_all(filters, &|column| distinct(table, &column.name))).max(1.0);
         let rows =
             select.as_ref().and_then(|select| select.limit).map_or(kept, |limit| kept.min(limit as f64));

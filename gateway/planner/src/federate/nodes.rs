@@ -28,7 +28,8 @@ pub struct ReadNode {
     pub estimate: Estimate,
 }
 
-/// The side of a join whose keys are sent. With no keys, rows that other such nodes have too.
+/// The side of a join whose keys are sent. With no keys, rows that other such nodes have too, or that are
+/// only passed on.
 #[derive(Clone)]
 pub struct KeysNode {
     pub input: LogicalPlan,

@@ -57,7 +57,25 @@ fn ship_within(plan: LogicalPlan, runs_once: bool, notes: &Notes) -> Result<Logi
         }
         [join.left, join.right] = sides.map(|side| side.plan);
     }
+    if matches!(join.join_type, JoinType::Right | JoinType::Full) {
+        join.left = without_constants(join.left);
+    }
+    if matches!(join.join_type, JoinType::Left | JoinType::Full) {
+        join.right = without_constants(join.right);
+    }
     if right.rows < left.rows { swapped(join) } else { Ok(LogicalPlan::Join(join)) }
+}
+
+/// The engine goes on taking a column for constant after an outer join has made it NULL in some rows, and then
+/// does not sort by it. It knows of no constants above one of our own nodes.
+fn without_constants(side: Arc<LogicalPlan>) -> Arc<LogicalPlan> {
+    match &*side {
+        LogicalPlan::Extension(_) => side,
+        _ => Arc::new(
+            KeysNode { input: Arc::unwrap_or_clone(side), keys: Vec::new(), shipment: Shipment::empty() }
+                .into(),
+        ),
+    }
 }
 
 /// A scalar subquery, ready to give its value as a key.

@@ -9,7 +9,7 @@ use std::sync::{Arc, OnceLock};
 use async_stream::try_stream;
 use datafusion::arrow::array::{ArrayRef, RecordBatch, new_empty_array};
 use datafusion::arrow::compute::concat;
-use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
+use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::common::{Result as EngineResult, Statistics};
 use datafusion::execution::memory_pool::{MemoryConsumer, MemoryReservation};
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
@@ -30,13 +30,14 @@ const MOST_ROWS: usize = 1_000_000;
 const MOST_BYTES: usize = 64 << 20;
 
 type Input = (Arc<dyn ExecutionPlan>, Vec<Arc<dyn PhysicalExpr>>);
+type Gathering = Shared<BoxFuture<'static, Result<Arc<Gathered>>>>;
 
 /// The keys of one join, on their way.
 pub struct Shipment {
     /// The tables that they come from.
     pub from: String,
-    input: OnceLock<Input>,
-    gathered: OnceLock<Shared<BoxFuture<'static, Result<Arc<Gathered>>>>>,
+    input: OnceLock<Option<Input>>,
+    gathered: OnceLock<Gathering>,
 }
 
 struct Gathered {
@@ -56,6 +57,11 @@ impl Shipment {
         Arc::new(Self { from, input: OnceLock::new(), gathered: OnceLock::new() })
     }
 
+    /// For an operator that only passes its rows on.
+    pub fn empty() -> Arc<Self> {
+        Arc::new(Self { from: String::new(), input: OnceLock::from(None), gathered: OnceLock::new() })
+    }
+
     /// `None` if the side is too large to keep.
     pub(super) async fn keys(&self, context: &Arc<TaskContext>) -> Result<Option<Vec<ArrayRef>>> {
         Ok(self.gathered(context).await?.and_then(|gathered| gathered.keys.clone()))
@@ -64,7 +70,11 @@ impl Shipment {
     /// `None` if they are not there to be had, so that the operator must run its own input.
     async fn rows(&self, exec: &KeysExec, context: &Arc<TaskContext>) -> Result<Option<Rows>> {
         let Some(gathered) = self.gathered(context).await? else { return Ok(None) };
-        let is_own = self.input.get().is_some_and(|(input, _)| Arc::ptr_eq(input, &exec.input));
+        let is_own = self
+            .input
+            .get()
+            .and_then(Option::as_ref)
+            .is_some_and(|(input, _)| Arc::ptr_eq(input, &exec.input));
         let mut rows = gathered.rows.lock();
         Ok(match &*rows {
             Some(Rows { kept, memory, rest: None }) if exec.keys.is_empty() => {
@@ -76,12 +86,9 @@ impl Shipment {
 
     /// `None` if the engine has planned the side away.
     async fn gathered(&self, context: &Arc<TaskContext>) -> Result<Option<Arc<Gathered>>> {
-        let Some(input) = self.input.get() else { return Ok(None) };
-        self.gathered
-            .get_or_init(|| gather(input.clone(), context.clone()).boxed().shared())
-            .clone()
-            .await
-            .map(Some)
+        let Some(Some(input)) = self.input.get() else { return Ok(None) };
+        let start = || gather(input.clone(), context.clone()).boxed().shared();
+        self.gathered.get_or_init(start).clone().await.map(Some)
     }
 }
 
@@ -110,14 +117,11 @@ async fn gather((input, keys): Input, context: Arc<TaskContext>) -> Result<Arc<G
 }
 
 /// Gives each shipment its input, which is known only once the plan is final.
-pub fn bind(plan: &Arc<dyn ExecutionPlan>) -> EngineResult<()> {
-    let bound = plan.apply(|node| {
-        if let Some(exec) = node.downcast_ref::<KeysExec>() {
-            exec.shipment.input.get_or_init(|| (exec.input.clone(), exec.keys.clone()));
-        }
-        Ok(TreeNodeRecursion::Continue)
-    });
-    bound.map(drop)
+pub fn bind(plan: &Arc<dyn ExecutionPlan>) {
+    if let Some(exec) = plan.downcast_ref::<KeysExec>() {
+        exec.shipment.input.get_or_init(|| Some((exec.input.clone(), exec.keys.clone())));
+    }
+    plan.children().into_iter().for_each(bind);
 }
 
 #[derive(Clone)]

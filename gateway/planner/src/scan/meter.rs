@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use datafusion::arrow::array::RecordBatch;
 use parking_lot::Mutex;
+use tokio::sync::Notify;
 
 use super::Opened;
 use super::gate::{Gate, Grant, Share};
@@ -55,6 +56,8 @@ pub struct Scans {
     shares: Mutex<Vec<Arc<Share>>>,
     meters: Mutex<Vec<Arc<Meter>>>,
     taken: Mutex<HashMap<String, Arc<Taken>>>,
+    /// Told when a table proves far larger than the plan took it to be.
+    pub misjudged: Notify,
 }
 
 /// From one source, by all the scans.
@@ -115,6 +118,9 @@ impl Meter {
         let (rows, bytes, rules) = (batch.num_rows() as u64, bytes_of(batch), &table.link.protection);
         let mut report = self.report.lock();
         (report.rows, report.bytes) = (report.rows + rows, report.bytes + bytes);
+        if report.tables.len() == 1 {
+            table.gave(report.rows);
+        }
         for (rule, limit, taken, more) in [
             ("rows", rules.max_rows, &self.taken.rows, rows),
             ("bytes", rules.max_bytes, &self.taken.bytes, bytes),

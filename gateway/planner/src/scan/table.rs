@@ -1,6 +1,6 @@
 //! A table as the engine sees it: the caller's columns of the caller's rows, masked.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 use std::fmt;
 use std::sync::Arc;
 
@@ -12,62 +12,10 @@ use datafusion::logical_expr::utils::split_conjunction_owned;
 use datafusion::logical_expr::{Expr, TableProviderFilterPushDown, TableType, lit};
 use datafusion::physical_plan::ExecutionPlan;
 use vlake_connector::{Condition, Fit, Origin, Request};
-use vlake_metamodel::{Entity, Statistics, Variable};
+use vlake_metamodel::Variable;
 
-use super::{Read, Restrictions, Scans, TableRead, predicate};
-use crate::{Error, Expression, Guard, HASH, Link, Result, TableName, quoted};
-
-/// What a query knows of a table that the door has opened.
-pub struct Opened {
-    pub name: TableName,
-    pub entity: Arc<Entity>,
-    pub link: Link,
-    /// The caller's columns.
-    pub schema: SchemaRef,
-    pub requires_key: bool,
-    masked: HashSet<String>,
-    pub(super) restricted: bool,
-    pub(super) knows_source: bool,
-    pub(super) is_admin: bool,
-    pub(super) scans: Arc<Scans>,
-}
-
-impl Opened {
-    /// Even the choice of a plan would tell of what is hidden, so a restricted table has none.
-    pub fn statistics(&self) -> Option<&Statistics> {
-        (!self.restricted).then_some(&self.entity.statistics)
-    }
-
-    pub fn is_lookup_key(&self, column: &str) -> bool {
-        self.entity.lookup_keys().flatten().any(|own| own == column)
-    }
-
-    pub(super) fn hides(&self, column: &str) -> bool {
-        self.entity.variable(column).is_some() && self.schema.field_with_name(column).is_err()
-    }
-
-    pub(super) fn needs_key(&self, had_keys: bool) -> Error {
-        let keys = self
-            .entity
-            .lookup_keys()
-            .filter(|key| !key.iter().any(|column| self.hides(column) || self.masked.contains(column)));
-        let keys: BTreeSet<_> =
-            keys.map(|key| Vec::from_iter(key.iter().map(|own| quoted(own))).join(" and ")).collect();
-        let cure = match Vec::from_iter(keys).join(", or of ") {
-            _ if had_keys => {
-                "its join had too many keys, or some that cannot be sent; narrow the join's other side".into()
-            }
-            _ if !self.link.protection.pushdown => {
-                "pushdown is off for its source; tell an administrator".into()
-            }
-            keys if keys.is_empty() => "it has no key that you could use; tell an administrator".into(),
-            keys => format!(
-                "this query would scan it; give the values of {keys}, with = or IN, or by a join to a smaller table whose source shares keys"
-            ),
-        };
-        Error::Protected(format!("{} may only be read by key (require_key), and {cure}", self.name))
-    }
-}
+use super::{Opened, Read, Restrictions, Scans, TableRead, predicate};
+use crate::{Error, Expression, Guard, HASH, Result, TableName};
 
 pub struct GuardedTable {
     pub opened: Arc<Opened>,
@@ -103,6 +51,7 @@ impl GuardedTable {
                 name: name.clone(),
                 schema: Arc::new(Schema::new(visible.map(field).collect::<Vec<_>>())),
                 requires_key: link.protection.requires_key(&entity),
+                is_misjudged: false.into(),
                 masked: masks.keys().cloned().collect(),
                 is_admin: identity.is_admin,
                 entity,
