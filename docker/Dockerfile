@@ -1,8 +1,9 @@
 # Build from the repository's root: docker build -f docker/Dockerfile -t vlake .
 FROM rust:1.95.0-bookworm AS build
 # The image has the C and C++ compilers that aws-lc and RocksDB need. The bindings to RocksDB need libclang too,
-# and Kerberos sign-in needs GSSAPI.
-RUN apt-get update && apt-get install -y --no-install-recommends libclang-dev libkrb5-dev
+# Kerberos sign-in needs GSSAPI, and librdkafka is compiled with make against OpenSSL and zlib.
+RUN apt-get update \
+    && apt-get install -y --no-install-recommends libclang-dev libkrb5-dev libssl-dev make pkg-config zlib1g-dev
 WORKDIR /src
 COPY . .
 RUN --mount=type=cache,target=/usr/local/cargo/registry \
@@ -11,7 +12,7 @@ RUN --mount=type=cache,target=/usr/local/cargo/registry \
 
 FROM debian:12.13-slim
 RUN apt-get update \
-    && apt-get install -y --no-install-recommends ca-certificates curl libgssapi-krb5-2 \
+    && apt-get install -y --no-install-recommends ca-certificates curl libgssapi-krb5-2 libssl3 zlib1g \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 10001 --user-group --home-dir /data vlake \
     && install -d -o vlake -g vlake -m 700 /data

@@ -1,5 +1,5 @@
-# The gateway, with the lab's sample company in PostgreSQL, MySQL, Cassandra, HDFS and MinIO. See docs/lab.md.
-# `restart: "no"` marks the services that run once and exit.
+# The gateway, with the lab's sample company in PostgreSQL, MySQL, Cassandra, HDFS and MinIO, and Kafka for reports.
+# See docs/lab.md. `restart: "no"` marks the services that run once and exit.
 name: vlake
 
 x-password: &password ${VLAKE_LAB_PASSWORD:?choose a password of at least 8 characters for the sample servers}
@@ -7,6 +7,7 @@ x-token: &token ${VLAKE_ADMIN_TOKEN:?choose a token for the administrator}
 x-vlake: &vlake { context: .., dockerfile: docker/Dockerfile }
 x-minio: &minio { context: ., dockerfile: minio.Dockerfile }
 x-cassandra: &cassandra cassandra:5.0.9
+x-kafka: &kafka apache/kafka:4.4.0
 
 # The image's entrypoint turns these variables into Hadoop's files, opens /data to its user, and splits the
 # command at every space.
@@ -31,12 +32,15 @@ services:
     build: *vlake
     environment:
       VLAKE_ADMIN_TOKEN: *token
+      VLAKE_KAFKA_BROKERS: kafka:9092
     ports: ["127.0.0.1:8082:8082"]
     volumes: ["gateway:/data"]
     healthcheck:
       test: [CMD, curl, --fail, --silent, --noproxy, "*", "http://127.0.0.1:8082/readyz"]
       interval: 2s
       retries: 60
+    depends_on:
+      kafka-seed: { condition: service_completed_successfully }
 
   apply:
     build: *vlake
@@ -193,6 +197,44 @@ services:
     depends_on:
       minio: { condition: service_healthy }
 
+  # A broker tells each client where to connect next, so the containers and the host have a listener each.
+  kafka:
+    image: *kafka
+    environment:
+      KAFKA_PROCESS_ROLES: broker,controller
+      KAFKA_NODE_ID: "1"
+      KAFKA_LOG_DIRS: /var/lib/kafka/data
+      KAFKA_LISTENERS: CONTAINERS://:9092,HOST://:15413,CONTROLLER://127.0.0.1:9093
+      KAFKA_ADVERTISED_LISTENERS: CONTAINERS://kafka:9092,HOST://127.0.0.1:15413
+      KAFKA_LISTENER_SECURITY_PROTOCOL_MAP: CONTAINERS:PLAINTEXT,HOST:PLAINTEXT,CONTROLLER:PLAINTEXT
+      KAFKA_INTER_BROKER_LISTENER_NAME: CONTAINERS
+      KAFKA_CONTROLLER_LISTENER_NAMES: CONTROLLER
+      KAFKA_CONTROLLER_QUORUM_VOTERS: 1@127.0.0.1:9093
+      KAFKA_AUTO_CREATE_TOPICS_ENABLE: "true"
+      KAFKA_NUM_PARTITIONS: "3"
+      KAFKA_GROUP_INITIAL_REBALANCE_DELAY_MS: "0"
+      KAFKA_GROUP_MIN_SESSION_TIMEOUT_MS: "1000"
+      KAFKA_OFFSETS_TOPIC_NUM_PARTITIONS: "1"
+      KAFKA_OFFSETS_TOPIC_REPLICATION_FACTOR: "1"
+      KAFKA_TRANSACTION_STATE_LOG_REPLICATION_FACTOR: "1"
+      KAFKA_TRANSACTION_STATE_LOG_MIN_ISR: "1"
+      KAFKA_LOG_CLEANER_DEDUPE_BUFFER_SIZE: "4194304"
+      KAFKA_HEAP_OPTS: -Xms64M -Xmx256M
+    ports: ["127.0.0.1:15413:15413"]
+    volumes: ["kafka:/var/lib/kafka/data"]
+    healthcheck:
+      test: [CMD, bash, -c, "exec 3<>/dev/tcp/127.0.0.1/9092"]
+      interval: 2s
+      retries: 60
+
+  kafka-seed:
+    image: *kafka
+    restart: "no"
+    entrypoint: [/opt/kafka/bin/kafka-topics.sh]
+    command: [--bootstrap-server, "kafka:9092", --create, --if-not-exists, --topic, vlake.reports]
+    depends_on:
+      kafka: { condition: service_healthy }
+
 volumes:
   gateway:
   postgres:
@@ -201,3 +243,4 @@ volumes:
   namenode:
   datanode:
   minio:
+  kafka:

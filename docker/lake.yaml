@@ -38,12 +38,20 @@ sources:
 users:
   - name: ana
     groups: [analysts]
+  # The gateway applies the reports that it reads from Kafka with this user's rights.
+  - name: ingest
 
 policies:
   - name: analysts-read
     effect: allow
     to: [analysts]
     actions: [read]
+    on: { store: coffee }
+
+  - name: ingest-modify
+    effect: allow
+    to: [user/ingest]
+    actions: [modify]
     on: { store: coffee }
 
   - name: mask-email
