@@ -2,9 +2,10 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from http.client import HTTPConnection, HTTPException, HTTPResponse
+from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
@@ -14,6 +15,9 @@ from report import BenchError
 ARROW = "application/vnd.apache.arrow.stream"
 JSON = "application/json"
 TIMEOUT_SECONDS = 600
+# A file is answered only when all of it has been taken in.
+FILE_TIMEOUT_SECONDS = 7200
+BLOCK_BYTES = 2**20
 
 
 class _Body:
@@ -53,6 +57,43 @@ class Client:
         """Send a request that must be answered with this status, and give the answer's JSON."""
         with self._send(method, path, body, status) as response:
             return json.load(response)
+
+    def post(self, path: str, content_type: str, body: bytes | Path, accept: str = JSON) -> Any:
+        """Send bytes or stream a file, which must succeed, and give the answer's JSON."""
+        if isinstance(body, Path):
+            size, timeout = body.stat().st_size, FILE_TIMEOUT_SECONDS
+        else:
+            size, timeout = len(body), TIMEOUT_SECONDS
+        headers = {
+            "Authorization": f"Bearer {self.token}",
+            "Accept": accept,
+            "Content-Type": content_type,
+            "Content-Length": str(size),
+        }
+        connection = HTTPConnection("127.0.0.1", self.port, timeout, blocksize=BLOCK_BYTES)
+        try:
+            # A gateway that refuses a body stops reading it, and its answer says why.
+            with suppress(BrokenPipeError, ConnectionResetError):
+                if isinstance(body, Path):
+                    with body.open("rb") as file:
+                        connection.request("POST", path, file, headers)
+                else:
+                    connection.request("POST", path, body, headers)
+            response = connection.getresponse()
+            answer = response.read().decode(errors="replace")
+        except (OSError, HTTPException) as error:
+            raise BenchError(f"POST {path} broke off: {error!r}") from error
+        finally:
+            connection.close()
+        if response.status // 100 != 2:
+            raise BenchError(f"POST {path} answered {response.status}: {answer}")
+        return json.loads(answer)
+
+    def download(self, path: str, accept: str) -> Iterator[bytes]:
+        """An answer of any size, block by block."""
+        with self._send("GET", path, None, 200, accept) as response:
+            while block := response.read(BLOCK_BYTES):
+                yield block
 
     def add_source(self, name: str, url: str) -> Any:
         """Register and harvest a source."""

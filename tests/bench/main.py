@@ -5,6 +5,7 @@ import sys
 
 import access
 import cassandra
+import catalog
 import federated
 import growth
 import harvest
@@ -55,6 +56,8 @@ def _measure(chosen: options.Options, results: report.Results) -> None:
         results.rows += hdfs.measure(chosen)
     if "access" in chosen.benchmarks:
         results.rows += access.measure(chosen)
+    if "catalog" in chosen.benchmarks:
+        catalog.measure(chosen, results)
 
 
 def _notes(chosen: options.Options) -> list[str]:
@@ -77,6 +80,8 @@ def _notes(chosen: options.Options) -> list[str]:
         notes.append(hdfs.NOTE)
     if "access" in chosen.benchmarks:
         notes.append(access.NOTE)
+    if "catalog" in chosen.benchmarks:
+        notes.append(catalog.NOTE)
     return notes
 
 

@@ -20,6 +20,7 @@ SERVERS: dict[str, list[str]] = {
     "cassandra": ["cassandra"],
     "hdfs": ["hdfs"],
     "access": [],
+    "catalog": ["kafka"],
 }
 VLAKE, DUCKDB, TRINO, POSTGRES, CONNECTORX = "vlake", "DuckDB", "Trino", "PostgreSQL", "ConnectorX"
 ENGINES = {
@@ -49,6 +50,12 @@ CASSANDRA_ROWS = 1_000_000
 HDFS_MEGABYTES = 500
 ACCESS_DATASETS = 100_000
 ACCESS_POLICIES = 10_000
+CATALOG_RESOURCES = 1_798_927
+CATALOG_EVENTS = 30_000
+# A tenth of this has about one folder in each project.
+MIN_RESOURCES = 10_000
+VSSO_FOLDER = Path(__file__).resolve().parents[2].parent / "shared" / "data" / "vsso"
+VSSO_FILES = [VSSO_FOLDER / "vsso-core.ttl", VSSO_FOLDER / "vss_rel_2.2.ttl"]
 
 
 @dataclass(frozen=True)
@@ -63,6 +70,9 @@ class Options:
     megabytes: int
     datasets: int
     policies: int
+    resources: int
+    events: int
+    count_triples: bool
     engines: list[str]
     queries: list[int]
     timeout: int
@@ -82,7 +92,8 @@ def parse() -> Options:
     parser = argparse.ArgumentParser(
         prog="tests/bench/run",
         description="Measure the release binary that VLAKE_BIN names, beside its baselines.",
-        epilog="VLAKE_LAB_POSTGRES and VLAKE_LAB_MYSQL name servers by an administrator's URL. "
+        epilog="VLAKE_LAB_POSTGRES and VLAKE_LAB_MYSQL name servers by an administrator's URL, "
+        "and VLAKE_LAB_KAFKA a broker as kafka://HOST:PORT. "
         "A server that is not named comes from docker/lab, as Cassandra and HDFS always do. "
         "The TPC-H tables stay in a server until `docker/lab down`, which this runs for the "
         "servers that it started. `load` only loads the tables, and leaves the servers up.",
@@ -121,6 +132,20 @@ def parse() -> Options:
     parser.add_argument(
         "--policies", type=int, default=ACCESS_POLICIES, help="policies for access (%(default)s)"
     )
+    parser.add_argument(
+        "--resources", type=int, default=CATALOG_RESOURCES, help="files in catalog (%(default)s)"
+    )
+    parser.add_argument(
+        "--events",
+        type=int,
+        default=CATALOG_EVENTS,
+        help="reports for catalog, through Kafka and again over HTTP (%(default)s)",
+    )
+    parser.add_argument(
+        "--count-triples",
+        action="store_true",
+        help="in catalog, also count the triples of an export at a tenth of the size",
+    )
     args = parser.parse_args()
     for name in args.names:
         if name not in SERVERS:
@@ -135,6 +160,8 @@ def parse() -> Options:
         parser.error("--rows must be at least 4")
     if args.datasets < 100 or args.policies < 20:
         parser.error("--datasets must be at least 100, and --policies at least 20")
+    if args.resources < MIN_RESOURCES or args.events < 1:
+        parser.error(f"--resources must be at least {MIN_RESOURCES}, and --events at least 1")
     for name in args.names:
         if obstacle := _obstacle(name, args):
             parser.error(obstacle)
@@ -153,6 +180,9 @@ def parse() -> Options:
         args.megabytes,
         args.datasets,
         args.policies,
+        args.resources,
+        args.events,
+        args.count_triples,
         args.engines,
         args.queries,
         args.timeout,
@@ -183,6 +213,9 @@ def _obstacle(benchmark: str, args: argparse.Namespace) -> str | None:
         return f"none of these --engines takes part in {benchmark}"
     if benchmark == "growth" and args.scale / GROWTH < MIN_SCALE:
         return f"growth needs a --scale of at least {MIN_SCALE * GROWTH:g}"
+    if benchmark == "catalog" and not all(path.is_file() for path in VSSO_FILES):
+        names = " and ".join(path.name for path in VSSO_FILES)
+        return f"catalog needs {names} in {VSSO_FOLDER}; they are in spec/ of github.com/w3c/vsso"
     return None
 
 
