@@ -22,8 +22,10 @@ fn crates() -> Vec<(String, BTreeSet<String>)> {
 
 #[test]
 fn only_these_crates_depend_on_each_library() {
-    let allowed: [(&[&str], &[&str]); 7] = [
-        (&["oxigraph", "oxrdf", "vlake-ontology"], &["catalog/graph", "catalog/ontology"]),
+    let allowed: [(&[&str], &[&str]); 9] = [
+        (&["oxigraph", "oxrdf", "vlake-ontology"], &["catalog/graph", "catalog/ontology", "catalog/shapes"]),
+        (&["tantivy"], &["catalog/search"]),
+        (&["rdkafka"], &["catalog/ingest"]),
         (&["vlake-graph", "vlake-policy"], &["catalog/", "gateway/lake", "gateway/api", "gateway/cli"]),
         (&["datafusion"], &["gateway/planner"]),
         (&["axum", "utoipa"], &["gateway/api", "gateway/cli"]),

@@ -30,5 +30,5 @@ fn a_directory_of_format_1_opens_whole() {
     gateway.restart();
     let analyst = Client::new(&gateway.url, token.trim());
     assert_eq!(analyst.rows("SELECT * FROM db.roster"), json!([[3, "south", 0]]));
-    assert_eq!(std::fs::read_to_string(gateway.home.path().join("data/FORMAT")).unwrap(), "2\n");
+    assert_eq!(std::fs::read_to_string(gateway.home.path().join("data/FORMAT")).unwrap(), "3\n");
 }

@@ -2,12 +2,11 @@
 
 use std::sync::Arc;
 
-use uuid::Uuid;
 use vlake_policy::{EVERYONE, ONE_USER, Policy, Tag, Tags};
 
 use crate::change::refuse_if_any;
 use crate::rdf::{self, service, terms};
-use crate::{Change, Curation, Error, Head, Result, User, View, names};
+use crate::{Change, Curation, Error, Result, User, View, names};
 
 impl Change<'_> {
     pub fn put_user(&mut self, user: User) -> Result<()> {
@@ -39,7 +38,7 @@ impl Change<'_> {
             return Err(Error::Invalid(fault.into()));
         }
         let (policy, triples) = rdf::policy::versioned(policy);
-        let old = self.before.policies.get(&policy.name).map(|old| rdf::policy::policy(old));
+        let old = self.after.policies.get(&policy.name).map(|old| rdf::policy::policy(old));
         self.replace(old.unwrap_or_default(), triples);
         Arc::make_mut(&mut self.after.policies).insert(policy.clone());
         Ok(policy)
@@ -73,16 +72,16 @@ impl Change<'_> {
                     "\"{broader}\" cannot be broader, since it lies within this tag"
                 )));
             }
-            Some(broader) if !tags.contains_key(broader) => {
+            Some(broader) if !tags.knows(broader) => {
                 return Err(Error::Invalid(format!(
                     "there is no tag \"{broader}\" to be the broader one; add it first"
                 )));
             }
             _ => {}
         }
-        let old = self.before.tags.get(&tag.name).map(|old| terms::tag(old));
+        let old = self.after.tags.get(&tag.name).map(|old| terms::tag(old));
         self.replace(old.unwrap_or_default(), terms::tag(&tag));
-        Arc::make_mut(&mut self.after.tags).0.insert(tag.name.clone(), tag.into());
+        Arc::make_mut(&mut self.after.tags).own.insert(tag.name.clone(), tag.into());
         Ok(())
     }
 
@@ -112,7 +111,11 @@ impl Change<'_> {
             )));
         }
         self.replace(terms::tag(tag), Vec::new());
-        Arc::make_mut(&mut self.after.tags).0.remove(&tag.name);
+        Arc::make_mut(&mut self.after.tags).own.remove(&tag.name);
+        self.validator.forget();
+        for linked in self.after.names.clone().values().filter(|own| own.concepts.contains(&tag.name)) {
+            self.put_name(crate::SignalName { name: linked.name.clone(), ..Default::default() });
+        }
         Ok(())
     }
 
@@ -129,18 +132,9 @@ impl Change<'_> {
         Arc::make_mut(&mut self.after.views).remove(&view.name.to_lowercase());
     }
 
-    /// Each dataset that this change has curated, as it was and as it is.
-    pub fn curated(&self) -> impl Iterator<Item = &(Arc<Head>, Arc<Head>)> {
-        self.curated.values()
-    }
-
-    /// A dataset with what this change has said of it so far.
-    pub fn latest(&self, head: &Head) -> Head {
-        self.curated.get(&head.id).map_or(head, |(_, now)| now).clone()
-    }
-
     /// Checks what must hold of the whole.
     pub fn check(&self) -> Result<()> {
+        self.check_shapes()?;
         let has_admin = |users: &std::collections::BTreeMap<String, Arc<User>>| {
             let can_sign_in =
                 |user: &User| !user.disabled && user.tokens.iter().any(|token| !token.has_expired());
@@ -163,14 +157,5 @@ impl Change<'_> {
             )?;
         }
         Ok(())
-    }
-
-    /// A dataset as it was before, or as this change has harvested it.
-    pub fn head(&self, id: Uuid) -> Result<Option<Arc<Head>>> {
-        let harvested = || self.harvested.values().flatten().find(|dataset| dataset.head.id == id);
-        Ok(self
-            .catalog
-            .head(self.before, id)?
-            .or_else(|| harvested().map(|dataset| dataset.head.clone().into())))
     }
 }

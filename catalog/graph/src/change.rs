@@ -1,22 +1,30 @@
 //! One change to the catalog: each step is validated, applied to a copy of the snapshot, and noted as the triples
 //! that it removes and adds.
 
+use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
-use chrono::{DateTime, Utc};
-use oxigraph::model::{Quad, Triple};
+use oxigraph::model::Triple;
 use secrecy::ExposeSecret;
 use uuid::Uuid;
-use vlake_ontology::prov;
+use vlake_metamodel::EntityName;
+use vlake_ontology::{dcpac, prov};
 use vlake_policy::Policy;
+use vlake_shapes::{Validator, Violation};
 
-use crate::rdf::{self, dataset, service};
+use crate::journal::Entry;
+use crate::rdf::{self, Reader, service};
 use crate::snapshot::Draft;
 use crate::{
-    Catalog, Curation, DEFAULT_STORE, Dataset, Error, Head, Item, ItemKind, Result, Snapshot, Source, Store,
-    names, now,
+    Catalog, DEFAULT_STORE, Dataset, Error, Head, Item, ItemKind, Result, Run, Snapshot, Source, Store,
+    Touched, conformance, names,
 };
+
+/// From how many triples a change goes into the graph as ready-made files, which is several times faster. Those
+/// make work for RocksDB later, so a stream of reports needs more of them than a harvest does.
+const HARVEST_LOAD: usize = 20_000;
+const OTHER_LOAD: usize = 150_000;
 
 pub struct Change<'a> {
     pub(crate) catalog: &'a Catalog,
@@ -33,13 +41,28 @@ pub struct Change<'a> {
     pub(crate) harvested: HashMap<Uuid, Vec<Arc<Dataset>>>,
     /// Each dataset that it has curated, before and after.
     pub(crate) curated: BTreeMap<Uuid, (Arc<Head>, Arc<Head>)>,
+    /// The datasets that it has added without a harvest.
+    pub(crate) created: HashMap<Uuid, Arc<Head>>,
+    /// What names have been found to mean, or to have no dataset.
+    pub(crate) spelled: HashMap<(Uuid, EntityName), Option<Uuid>>,
+    /// By how much it has changed each source's count of datasets.
+    pub(crate) counts: BTreeMap<Uuid, i64>,
+    pub(crate) runs: HashMap<Uuid, Run>,
+    pub(crate) signal_sets: HashSet<Uuid>,
+    pub(crate) touched: Vec<Touched>,
+    pub(crate) validator: Validator<'static>,
+    pub(crate) violations: Vec<Violation>,
+    is_leisurely: bool,
+    reader: OnceCell<Reader<'a>>,
 }
 
 /// What a change comes to.
 pub(crate) struct Outcome {
     pub after: Snapshot,
-    pub removed: Vec<Triple>,
-    pub added: Vec<Triple>,
+    pub entry: Entry,
+    pub touched: Vec<Touched>,
+    /// No search may miss it.
+    pub is_urgent: bool,
     pub secrets: Vec<(String, Vec<u8>)>,
 }
 
@@ -56,7 +79,31 @@ impl<'a> Change<'a> {
             secrets: Vec::new(),
             harvested: HashMap::new(),
             curated: BTreeMap::new(),
+            created: HashMap::new(),
+            spelled: HashMap::new(),
+            counts: BTreeMap::new(),
+            runs: HashMap::new(),
+            signal_sets: HashSet::new(),
+            touched: Vec::new(),
+            validator: conformance::validator(),
+            violations: Vec::new(),
+            is_leisurely: false,
+            reader: OnceCell::new(),
         }
+    }
+
+    /// The graph as it was before this change.
+    pub(crate) fn reader(&self) -> Result<&Reader<'a>> {
+        if let Some(reader) = self.reader.get() {
+            return Ok(reader);
+        }
+        let reader = self.catalog.reader()?;
+        Ok(self.reader.get_or_init(|| reader))
+    }
+
+    /// Lets searches go on without the new datasets until they are indexed, since nobody waits to see them.
+    pub fn at_leisure(&mut self) {
+        self.is_leisurely = true;
     }
 
     /// The catalog as it was before this change.
@@ -101,14 +148,25 @@ impl<'a> Change<'a> {
         Ok(())
     }
 
-    pub fn add_store(&mut self, store: Store) -> Result<()> {
+    /// Adds a store, or changes which vocabularies it has.
+    pub fn put_store(&mut self, store: Store) -> Result<()> {
         names::check_identifier("store", &store.name)?;
-        if self.after.stores.contains_key(&store.name) {
+        let old = self.after.stores.get(&store.name).cloned();
+        if old.as_ref().is_some_and(|old| old.id != store.id) {
             return Err(Error::Conflict(format!("there is already a store named \"{}\"", store.name)));
         }
-        self.replace(Vec::new(), service::store(&store));
+        if let Some(name) =
+            store.vocabularies.iter().find(|name| !self.after.vocabularies.contains_key(*name))
+        {
+            return Err(Error::Invalid(format!("there is no vocabulary \"{name}\"; import it first")));
+        }
+        self.replace(old.iter().flat_map(|old| service::store(old)).collect(), service::store(&store));
+        let dropped = old.map(|old| &old.vocabularies - &store.vocabularies).unwrap_or_default();
+        let id = store.id;
         self.after.stores.insert(store.name.clone(), store.into());
-        Ok(())
+        let concepts = dropped.iter().filter_map(|name| self.before.vocabularies.get(name));
+        let concepts: Vec<_> = concepts.flat_map(|own| &own.concepts).map(|own| own.iri.as_str()).collect();
+        self.withdraw_tags(&concepts, Some(id))
     }
 
     pub fn remove_store(&mut self, store: &Store) -> Result<()> {
@@ -144,9 +202,9 @@ impl<'a> Change<'a> {
                 source.secrets.iter().map(|(key, secret)| (key, secret.expose_secret())).collect();
             serde_json::to_vec(&secrets).ok().filter(|_| !secrets.is_empty())
         };
-        let old = self.before.source_by_id(source.id);
-        self.seal(source.id, old.and_then(|old| plain(old)), plain(&source));
-        let old_triples = old.map(|old| service::source(old, self.before.sealed.get(&old.id)));
+        let old = self.after.source_by_id(source.id).cloned();
+        let old_triples = old.as_ref().map(|old| service::source(old, self.after.sealed.get(&old.id)));
+        self.seal(source.id, old.and_then(|old| plain(&old)), plain(&source));
         self.replace(
             old_triples.unwrap_or_default(),
             service::source(&source, self.after.sealed.get(&source.id)),
@@ -154,6 +212,14 @@ impl<'a> Change<'a> {
         self.after.sources.retain(|_, other| other.id != source.id);
         self.after.sources.insert(source.name.clone(), source.into());
         Ok(())
+    }
+
+    /// Adds a source that only holds descriptions, unless it is there.
+    pub fn add_external_source(&mut self, source: Source) -> Result<()> {
+        match self.after.source_by_id(source.id) {
+            None if source.is_external() => self.put_source(source),
+            _ => Ok(()),
+        }
     }
 
     pub fn remove_source(&mut self, source: &Source) -> Result<()> {
@@ -171,12 +237,13 @@ impl<'a> Change<'a> {
         refuse_if_any("source", "views", views.map(|view| &view.name))?;
         for head in heads.iter() {
             let old = self.stored(&self.latest(head), source)?;
-            self.replace(old, Vec::new());
+            self.replace_dataset(head.id, old, Vec::new());
         }
         let reader = self.catalog.reader()?;
         for harvest in reader.subjects(prov::USED, &rdf::iri(source.id))? {
-            let quads = reader.0.quads_for_pattern(Some((&harvest).into()), None, None, None);
-            self.removed.extend(quads.collect::<Result<Vec<Quad>, _>>()?.into_iter().map(Triple::from));
+            for subject in reader.node(&harvest)?.links(dcpac::CHANGE).chain([&harvest]) {
+                self.removed.extend(reader.triples(subject)?);
+            }
         }
         self.replace(service::source(source, self.before.sealed.get(&source.id)), Vec::new());
         self.after.sources.remove(&source.name);
@@ -185,56 +252,26 @@ impl<'a> Change<'a> {
         Ok(())
     }
 
-    pub fn curate(&mut self, head: &Head, source: &Source, curation: Curation) -> Result<()> {
-        self.restate(head, source, Head { curation, ..head.clone() })
+    /// Validates a record's new rendering, and notes its difference from the old.
+    pub(crate) fn replace(&mut self, old: Vec<Triple>, new: Vec<Triple>) {
+        let found = self.vet(&new);
+        self.violations.extend(found);
+        self.note(old, new);
     }
 
-    /// Stores what people may change of a dataset: its curation, and what it is taken to have been.
-    pub fn restate(&mut self, old: &Head, source: &Source, new: Head) -> Result<()> {
-        let Curation { owner, labels, .. } = &new.curation;
-        owner.iter().try_for_each(|owner| names::check_label("dataset's owner", owner))?;
-        labels.security_class.iter().try_for_each(|class| names::check_label("security class", class))?;
-        self.replace(dataset::head(old, source), dataset::head(&new, source));
-        self.curated.entry(old.id).or_insert_with(|| (old.clone().into(), old.clone().into())).1 = new.into();
-        self.touch(source.id);
-        Ok(())
-    }
-
-    /// Leaves a tombstone, which a harvest that finds the entity again revives.
-    pub fn remove_dataset(&mut self, head: &Head, source: &Source) -> Result<()> {
-        let old = self.stored(head, source)?;
-        self.replace(old, dataset::head(&self.tombstone(head, now())?, source));
-        self.touch(source.id);
-        self.put_source(Source { datasets: source.datasets.saturating_sub(1), ..source.clone() })
-    }
-
-    /// Notes the difference between two renderings of a record.
-    pub(crate) fn replace(&mut self, old: Vec<Triple>, mut new: Vec<Triple>) {
+    /// Likewise, for triples that have been validated.
+    pub(crate) fn note(&mut self, old: Vec<Triple>, mut new: Vec<Triple>) {
         if !old.is_empty() {
             let (old, kept): (HashSet<_>, HashSet<_>) =
                 (old.into_iter().collect(), new.iter().cloned().collect());
             new.retain(|triple| !old.contains(triple));
             let gone: Vec<_> = old.into_iter().filter(|triple| !kept.contains(triple)).collect();
-            self.withdrawn.extend(gone.iter().map(|triple| (triple.clone(), self.added.len())));
+            if !self.added.is_empty() {
+                self.withdrawn.extend(gone.iter().map(|triple| (triple.clone(), self.added.len())));
+            }
             self.removed.extend(gone);
         }
         self.added.extend(new);
-    }
-
-    pub(crate) fn tombstone(&self, head: &Head, at: DateTime<Utc>) -> Result<Head> {
-        let mut tombstone = Head { removed_at: head.removed_at.or(Some(at)), ..head.clone() };
-        if let Some(dataset) = self.catalog.dataset(self.before, head.id)? {
-            tombstone
-                .last_columns
-                .extend(dataset.entity.variables.iter().map(|variable| variable.name.clone()));
-        }
-        Ok(tombstone)
-    }
-
-    /// All of a dataset's triples.
-    pub(crate) fn stored(&self, head: &Head, source: &Source) -> Result<Vec<Triple>> {
-        let whole: Dataset = dataset::read(&self.catalog.reader()?, head.clone())?;
-        Ok([dataset::head(head, source), dataset::schema(&whole)].concat())
     }
 
     /// Notes that a source's datasets have changed, so that none is taken from a cache.
@@ -262,6 +299,7 @@ impl<'a> Change<'a> {
             ItemKind::Tag => snapshot.tags.contains_key(name),
             ItemKind::Policy => snapshot.policies.contains_key(name),
             ItemKind::View => snapshot.view(name).is_some(),
+            ItemKind::Template => snapshot.templates.contains_key(name),
             ItemKind::Dataset | ItemKind::Labels => true,
         };
         for (file, items) in self.after.declared.clone() {
@@ -274,6 +312,11 @@ impl<'a> Change<'a> {
     }
 
     pub(crate) fn finish(mut self) -> Result<Outcome> {
+        for (id, more) in std::mem::take(&mut self.counts) {
+            if let Some(source) = self.after.source_by_id(id).map(|source| Source::clone(source)) {
+                self.put_source(Source { datasets: source.datasets.saturating_add_signed(more), ..source })?;
+            }
+        }
         self.check()?;
         self.release_claims();
         if !self.withdrawn.is_empty() {
@@ -289,7 +332,26 @@ impl<'a> Change<'a> {
         if !has_same_users {
             self.after.index_tokens();
         }
-        Ok(Outcome { after: self.after, removed: self.removed, added: self.added, secrets: self.secrets })
+        // A load adds before it removes, which no reader of a dataset, a policy or a tag may see.
+        let only_adds = self.touched.iter().all(|each| matches!(each, Touched::New(_)));
+        let is_bookkeeping = |triple: &Triple| {
+            let id = rdf::subject(triple).parse().ok();
+            id.is_some_and(|id| self.runs.contains_key(&id) || self.after.source_by_id(id).is_some())
+        };
+        let least = if self.harvested.is_empty() { OTHER_LOAD } else { HARVEST_LOAD };
+        let is_load = self.added.len() >= least && only_adds && self.removed.iter().all(is_bookkeeping) && {
+            let removed: HashSet<_> = self.removed.iter().collect();
+            let subjects: HashSet<_> = self.removed.iter().map(|triple| &triple.subject).collect();
+            !self.added.iter().any(|triple| subjects.contains(&triple.subject) && removed.contains(triple))
+        };
+        let datasets = self.touched.iter().map(Touched::id).collect();
+        Ok(Outcome {
+            after: self.after,
+            entry: Entry { removed: self.removed, added: self.added, datasets, is_load },
+            is_urgent: !(self.touched.is_empty() || (only_adds && self.is_leisurely)),
+            touched: self.touched,
+            secrets: self.secrets,
+        })
     }
 }
 

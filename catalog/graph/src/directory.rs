@@ -8,8 +8,9 @@ use std::path::{Path, PathBuf};
 use crate::{Error, Result};
 
 /// Raise it with any change that an older gateway would misread, and add a migration from the last.
-const FORMAT: u32 = 2;
-/// Format 2 only adds to this one: tags, views, tokens that expire and the key of the hash mask.
+const FORMAT: u32 = 3;
+/// Later formats only add to this one. Format 2 has tags, views, tokens that expire and the key of the hash mask.
+/// Format 3 has the journal, the search index, vocabularies, runs and templates.
 const OLDEST_FORMAT: u32 = 1;
 const STAMP: &str = "FORMAT";
 
@@ -31,7 +32,7 @@ impl DataDir {
         })?;
         match fs::read_to_string(path.join(STAMP)) {
             Ok(stamp) if stamp.trim().parse() == Ok(FORMAT) => {}
-            Ok(stamp) if stamp.trim().parse() == Ok(OLDEST_FORMAT) => {
+            Ok(stamp) if stamp.trim().parse().is_ok_and(|own| (OLDEST_FORMAT..FORMAT).contains(&own)) => {
                 write_private(&path.join(STAMP), format!("{FORMAT}\n").as_bytes())?;
             }
             Ok(stamp) => {

@@ -8,6 +8,14 @@ pub enum Error {
     /// The change does not fit what the catalog holds.
     #[error("{0}")]
     Conflict(String),
+    /// What it would store breaks a shape.
+    #[error("{0}")]
+    Violations(vlake_shapes::Report),
+    /// A document or a query is past a limit of size.
+    #[error("{0}")]
+    TooLarge(String),
+    #[error("{0}")]
+    TimedOut(String),
     /// The data directory cannot be used, read or written.
     #[error("{0}")]
     Storage(String),

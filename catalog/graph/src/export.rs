@@ -4,18 +4,20 @@ use std::collections::BTreeSet;
 use std::io::{self, Write};
 
 use chrono::{DateTime, Utc};
-use oxigraph::io::{JsonLdProfileSet, RdfFormat, RdfParser, RdfSerializer, WriterQuadSerializer};
-use oxigraph::model::{Literal, NamedNode, NamedNodeRef, NamedOrBlankNode, Term, Triple};
+use oxigraph::io::{JsonLdProfileSet, RdfFormat, RdfSerializer, WriterQuadSerializer};
+use oxigraph::model::{Literal, NamedNode, Triple};
 use uuid::Uuid;
-use vlake_ontology::{DCPAC, PREFIXES, dcat, dcpac, dct, odrl, prov};
-use vlake_policy::{Policy, Tag};
+use vlake_ontology::{PREFIXES, dcpac, dct, odrl, prov};
+use vlake_policy::Policy;
 
+use crate::profile::Profile;
 use crate::rdf::{self, dataset, service};
-use crate::{Catalog, Dataset, Source, Store};
+use crate::window::INTERNAL;
+use crate::{Publisher, Window};
 
-/// What only the catalog itself has a use for.
-const INTERNAL: [NamedNodeRef<'static>; 5] =
-    [dcpac::SECRETS, dcpac::LOOKUP_KEY, dcpac::DIGEST, dcpac::READING, dcpac::TRUSTED_STATE];
+/// A subject may have millions of these, so they are written at once, while its other triples are gathered.
+const LINKS: [oxigraph::model::NamedNodeRef<'static>; 3] =
+    [vlake_ontology::dcat::DATASET, vlake_ontology::dcat::SERVES_DATASET, prov::GENERATED];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ExportFormat {
@@ -56,8 +58,6 @@ pub struct ChangeActivity<'a> {
 
 pub struct Export<W: Write> {
     serializer: WriterQuadSerializer<W>,
-    /// The gateway's URL, which is not stored since it may differ from one request to the next.
-    base: String,
 }
 
 impl From<ExportFormat> for RdfFormat {
@@ -71,48 +71,30 @@ impl From<ExportFormat> for RdfFormat {
 }
 
 impl<W: Write> Export<W> {
-    pub fn new(format: ExportFormat, base: &str, writer: W) -> io::Result<Self> {
+    pub fn new(format: ExportFormat, writer: W) -> io::Result<Self> {
         let mut serializer = RdfSerializer::from_format(format.into());
         for (prefix, namespace) in PREFIXES {
             serializer = serializer.with_prefix(*prefix, *namespace).map_err(io::Error::other)?;
         }
-        Ok(Self { serializer: serializer.for_writer(writer), base: base.into() })
+        Ok(Self { serializer: serializer.for_writer(writer) })
     }
 
-    /// The ontology and the lake itself, which anyone may see.
-    pub fn preamble(&mut self) -> io::Result<()> {
-        for quad in RdfParser::from_format(RdfFormat::Turtle).for_slice(DCPAC) {
-            self.serializer.serialize_quad(&quad.map_err(io::Error::other)?)?;
-        }
-        self.write(service::lake())
-    }
-
-    /// All but the preamble.
-    pub fn everything(&mut self, catalog: &Catalog) -> io::Result<()> {
-        let lake = service::lake();
-        for quad in catalog.graph.iter() {
-            let triple = Triple::from(quad.map_err(io::Error::other)?);
-            self.write(Some(triple).filter(|triple| !lake.contains(triple)))?;
+    /// All that a window shows, with the ontology. With a publisher, it meets DCAT-AP.
+    pub fn catalog<'a>(&mut self, window: &'a Window<'a>, publisher: Option<&Publisher>) -> io::Result<()> {
+        let (mut profile, mut subject) = (publisher.map(|_| Profile::new(window)), Vec::<Triple>::new());
+        self.write(publisher.iter().flat_map(|publisher| publisher.triples()))?;
+        for next in window.triples(None, None, None).filter_map(Result::transpose).map(Some).chain([None]) {
+            let next = next.transpose().map_err(io::Error::other)?;
+            if subject.first().map(|own| &own.subject) != next.as_ref().map(|own| &own.subject) {
+                profile.iter_mut().for_each(|profile| profile.complete(&mut subject));
+                self.write(subject.drain(..))?;
+            }
+            match next {
+                Some(link) if LINKS.contains(&link.predicate.as_ref()) => self.write([link])?,
+                other => subject.extend(other),
+            }
         }
         Ok(())
-    }
-
-    pub fn store(&mut self, store: &Store) -> io::Result<()> {
-        self.write(service::store(store))
-    }
-
-    /// Without where it is or how it is reached.
-    pub fn source_outline(&mut self, source: &Source) -> io::Result<()> {
-        self.write(service::source_outline(source))
-    }
-
-    pub fn dataset(&mut self, dataset: &Dataset, source: &Source) -> io::Result<()> {
-        self.write(dataset::head(&dataset.head, source))?;
-        self.write(dataset::schema(dataset))
-    }
-
-    pub fn tag(&mut self, tag: &Tag) -> io::Result<()> {
-        self.write(rdf::terms::tag(tag))
     }
 
     /// As a set of rules that stands alone: with the names of its store, source and dataset, so that another lake
@@ -187,18 +169,6 @@ impl<W: Write> Export<W> {
     fn write(&mut self, triples: impl IntoIterator<Item = Triple>) -> io::Result<()> {
         for triple in triples.into_iter().filter(|triple| !INTERNAL.contains(&triple.predicate.as_ref())) {
             self.serializer.serialize_triple(&triple)?;
-            if let (NamedOrBlankNode::NamedNode(dataset), Term::NamedNode(distribution)) =
-                (&triple.subject, &triple.object)
-                && triple.predicate == dcat::DISTRIBUTION
-                && let Ok(id) = dataset.as_str().parse::<Uuid>()
-                && let Ok(url) = NamedNode::new(format!("{}/v1/datasets/{id}/content", self.base))
-            {
-                self.serializer.serialize_triple(&Triple::new(
-                    distribution.clone(),
-                    dcat::DOWNLOAD_URL,
-                    url,
-                ))?;
-            }
         }
         Ok(())
     }

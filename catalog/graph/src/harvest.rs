@@ -1,20 +1,23 @@
 //! Bringing a source's datasets in line with what a harvest found. Only what differs is written.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
+use oxigraph::model::Triple;
 use sha2::{Digest, Sha256};
 use uuid::Uuid;
-use vlake_metamodel::{Entity, Metadata, Overlap};
+use vlake_metamodel::{Entity, EntityName, Metadata, Overlap};
 use vlake_ontology::dcpac;
 
 use crate::matches::{Matches, is_anonymous};
 use crate::rdf::{dataset, service};
-use crate::{Change, Dataset, Head, Result, Source, now};
+use crate::{Change, Dataset, Head, Result, SchemaChange, Source, Touched, now};
 
 /// The most warnings that a source keeps.
 const WARNINGS: usize = 100;
+/// What a harvest says of a file whose name tells it nothing.
+const UNKNOWN_MEDIA: &str = "application/octet-stream";
 
 /// Datasets by their names in SQL.
 #[derive(Debug, Default)]
@@ -26,6 +29,8 @@ pub struct HarvestReport {
     pub warnings: Vec<String>,
     /// The datasets that were added or changed.
     pub fresh: Vec<Arc<Dataset>>,
+    /// How tables differ from those of the harvest before. [`Change::put_schema_changes`] stores them.
+    pub schema_changes: Vec<SchemaChange>,
 }
 
 impl Change<'_> {
@@ -43,7 +48,18 @@ impl Change<'_> {
         let (harvest, ended_at) = (Uuid::now_v7(), now());
         let matches = Matches::new(&heads, &found.entities, &self.protected(&heads, &found.entities)?);
         let mut report = HarvestReport { datasets: found.entities.len() as u64, ..HarvestReport::default() };
-        let (mut touched, mut datasets) = (false, Vec::new());
+        let (mut touched, mut datasets, is_first) = (false, Vec::new(), old_source.harvested_at.is_none());
+        let has_moved = (&old_source.name, old_source.store) != (&source.name, source.store);
+        // A change that a job has reported was made when the job says, and not when it is found.
+        let is_unexplained = |old: &Head| old.facts.written_at() < old_source.harvested_at;
+        let folders = found.entities.iter().filter(|entity| entity.kind.has_rows()).filter_map(|table| {
+            table
+                .place
+                .as_ref()
+                .filter(|place| place.is_folder())
+                .map(|place| (place.path.clone(), table.name.clone()))
+        });
+        let folders: HashMap<_, _> = folders.collect();
 
         for mut entity in found.entities {
             entity.foreign_keys.retain(|key| matches.ids.contains_key(&key.references));
@@ -54,66 +70,113 @@ impl Change<'_> {
             }
             let (id, digest) = (matches.ids[&entity.name], digest(&mut entity));
             let old = matches.old.get(&id).copied();
+            let reported =
+                old.filter(|old| old.facts.has_reported_media_type()).and_then(|old| old.place.as_ref());
+            if let Some((place, reported)) = entity.place.as_mut().zip(reported)
+                && place.media_type == UNKNOWN_MEDIA
+            {
+                place.media_type.clone_from(&reported.media_type);
+            }
             let targets = entity.foreign_keys.iter().map(|key| matches.ids[&key.references]).collect();
             if let Some(old) = old.filter(|old| old.removed_at.is_none() && old.digest == digest) {
-                let head = Head { statistics: entity.statistics.clone(), ..old.clone() };
-                if old.statistics != entity.statistics
-                    || (&old_source.name, old_source.store) != (&source.name, source.store)
+                let mut head = Head { statistics: entity.statistics.clone(), ..old.clone() };
+                if head.place.is_some()
+                    && old.statistics.bytes != head.statistics.bytes
+                    && is_unexplained(old)
                 {
-                    self.replace(dataset::head(old, &old_source), dataset::head(&head, &source));
+                    head.facts.changed_at = Some(ended_at);
+                }
+                if old.statistics != entity.statistics || has_moved {
+                    self.reharvested(
+                        &head,
+                        dataset::head(old, &old_source),
+                        dataset::head(&head, &source),
+                        None,
+                    );
                     touched = true;
                 }
                 datasets.push(Arc::new(Dataset { head, entity: Arc::new(entity), targets }));
                 continue;
             }
-            let head = Head {
-                id,
-                source: source.id,
-                name: entity.name.clone(),
-                kind: entity.kind,
-                comment: entity.comment.clone(),
-                statistics: entity.statistics.clone(),
-                overlap: entity.overlap.clone(),
-                native_id: entity.native_id.clone(),
-                place: entity.place.clone(),
+            let mut head = Head {
                 digest,
-                harvest,
-                modified_at: ended_at,
+                activity: Some(harvest),
                 formerly: matches.formerly.get(&id).cloned().unwrap_or_default(),
-                removed_at: None,
-                last_columns: BTreeSet::new(),
                 curation: old.map(|old| old.curation.clone()).unwrap_or_default(),
+                facts: old.map(|old| old.facts.clone()).unwrap_or_default(),
+                ..Head::new(id, source.id, &entity, ended_at)
             };
+            head.facts.replaced_by = None;
+            if old.is_some_and(|old| old.is_harvested() && is_unexplained(old)) {
+                head.facts.changed_at = Some(ended_at);
+            }
             let list = if old.is_some_and(|old| old.removed_at.is_none()) {
                 &mut report.changed
             } else {
                 &mut report.added
             };
             list.push(source.qualify(&head.name));
-            let new = Dataset { head, entity: Arc::new(entity), targets };
+            let new = Arc::new(Dataset { head, entity: Arc::new(entity), targets });
             let mut triples = dataset::head(&new.head, &source);
             triples.extend(dataset::schema(&new));
-            let old = old.map(|old| self.stored(old, &old_source)).transpose()?;
-            self.replace(old.unwrap_or_default(), triples);
-            datasets.push(Arc::new(new));
-            report.fresh.extend(datasets.last().cloned());
+            if !is_first {
+                let known = old.filter(|old| old.removed_at.is_none() && old.kind.has_rows());
+                let known = known.map(|old| self.catalog.dataset(self.before, old.id)).transpose()?.flatten();
+                report.schema_changes.extend(SchemaChange::of(
+                    harvest,
+                    ended_at,
+                    &source,
+                    known.as_deref(),
+                    Some(&new),
+                ));
+            }
+            let stored = old.map(|old| self.stored(old, &old_source)).transpose()?;
+            self.reharvested(
+                &new.head,
+                stored.unwrap_or_default(),
+                triples,
+                old.is_none().then(|| new.clone()),
+            );
+            report.fresh.push(new.clone());
+            datasets.push(new);
         }
         self.harvested.insert(source.id, datasets);
 
         let kept: HashSet<_> = matches.ids.values().collect();
         for head in heads.iter().filter(|head| !kept.contains(&head.id)) {
+            if let Some(spared) = spared(head, &folders, started_at) {
+                if spared != **head || has_moved {
+                    self.reharvested(
+                        &spared,
+                        dataset::head(head, &old_source),
+                        dataset::head(&spared, &source),
+                        None,
+                    );
+                    touched = true;
+                }
+                report.datasets += 1;
+                continue;
+            }
             if head.removed_at.is_none() {
                 report.removed.push(source.qualify(&head.name));
+                let known = head.kind.has_rows().then(|| self.catalog.dataset(self.before, head.id));
+                let known = known.transpose()?.flatten();
+                report.schema_changes.extend(SchemaChange::of(
+                    harvest,
+                    ended_at,
+                    &source,
+                    known.as_deref(),
+                    None,
+                ));
             } else if old_source.name == source.name {
                 continue;
             }
             let tombstone = self.tombstone(head, ended_at)?;
             let old = self.stored(head, &old_source)?;
-            self.replace(old, dataset::head(&tombstone, &source));
+            self.replace_dataset(head.id, old, dataset::head(&tombstone, &source));
             touched = true;
         }
 
-        let is_first = old_source.harvested_at.is_none();
         if is_first || !(report.added.is_empty() && report.changed.is_empty() && report.removed.is_empty()) {
             let class = if is_first { dcpac::GENERATION_ACTIVITY } else { dcpac::MODIFICATION_ACTIVITY };
             let activity = service::Activity {
@@ -143,6 +206,20 @@ impl Change<'_> {
         Ok(report)
     }
 
+    /// `first` is the dataset, if the catalog has never had it.
+    fn reharvested(
+        &mut self,
+        head: &Head,
+        old: Vec<Triple>,
+        mut new: Vec<Triple>,
+        first: Option<Arc<Dataset>>,
+    ) {
+        let found = self.vet_dataset(head, &mut new);
+        self.violations.extend(found);
+        self.note(old, new);
+        self.touched.push(first.map_or(Touched::Changed(head.id), Touched::New));
+    }
+
     /// The datasets that have labels, or a policy of their own that hides data, and that a new one could have been.
     /// Each is given with its columns.
     fn protected(&self, heads: &[Arc<Head>], found: &[Entity]) -> Result<Vec<Head>> {
@@ -155,6 +232,17 @@ impl Change<'_> {
         let gone = heads.iter().filter(|head| may_be_swapped || !names.contains(&head.name));
         let protected = gone.filter(|head| ids.contains(&head.id) || head.curation.labels.marks_anything());
         protected.map(|head| self.tombstone(head, now())).collect()
+    }
+}
+
+/// A reported file that a harvest has not found stays if it was written since the harvest began. So does one that
+/// has turned out to be part of a folder's table, whose restrictions it then has.
+fn spared(head: &Head, folders: &HashMap<String, EntityName>, started_at: DateTime<Utc>) -> Option<Head> {
+    let path = &head.place.as_ref().filter(|_| head.removed_at.is_none() && !head.kind.has_rows())?.path;
+    let above = path.match_indices('/').map(|(at, _)| &path[..=at]).chain([""]);
+    match above.filter_map(|folder| folders.get(folder)).next().filter(|_| !head.is_harvested()) {
+        Some(table) => Some(Head { overlap: Overlap::With(vec![table.clone()]), ..head.clone() }),
+        None => head.facts.written_at().filter(|at| *at >= started_at).map(|_| head.clone()),
     }
 }
 

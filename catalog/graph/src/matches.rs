@@ -1,4 +1,5 @@
-//! Which dataset each harvested entity is: the one that has or had its name, else the one that was renamed to it.
+//! Which dataset each harvested entity is: the one that has or had its name, else the one that was renamed to it,
+//! else the file that a job has reported in its place.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
@@ -31,10 +32,14 @@ impl<'a> Matches<'a> {
         let same_table = |entity: &Entity| by_native_id.get(entity.native_id.as_ref()?).copied();
 
         let found: HashSet<_> = entities.iter().map(|entity| &entity.name).collect();
+        let reported = heads.iter().filter(|head| !head.is_harvested() && !found.contains(&head.name));
+        let by_path: HashMap<_, _> =
+            reported.filter_map(|head| Some((&head.place.as_ref()?.path, head.id))).collect();
         let id = |entity: &Entity| {
+            let placed = || by_path.get(&entity.place.as_ref()?.path).copied();
             let renamed =
                 || same_table(entity).filter(|head| !found.contains(&head.name)).map(|head| head.id);
-            by_name.get(&entity.name).copied().or_else(renamed).unwrap_or_else(Uuid::new_v4)
+            by_name.get(&entity.name).copied().or_else(renamed).or_else(placed).unwrap_or_else(Uuid::new_v4)
         };
         let ids: HashMap<_, _> = entities.iter().map(|entity| (entity.name.clone(), id(entity))).collect();
         let mut names: HashMap<_, _> = ids.iter().map(|(name, id)| (*id, name.clone())).collect();

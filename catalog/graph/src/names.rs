@@ -5,7 +5,7 @@ use crate::{Error, Result};
 /// Names that SQL gives other meanings.
 const RESERVED: [&str; 4] = ["information_schema", "pg_catalog", "system", "views"];
 
-/// For stores, sources, policies, tags and views.
+/// For stores, sources, policies, tags, views, templates and vocabularies.
 pub fn check_identifier(what: &str, name: &str) -> Result<()> {
     let well_formed = name.starts_with(|c: char| c.is_ascii_alphanumeric())
         && name.len() <= 63
@@ -43,4 +43,17 @@ pub fn some_of(names: &[String]) -> String {
     const SHOWN: usize = 50;
     let more = if names.len() > SHOWN { format!(" and {} more", names.len() - SHOWN) } else { String::new() };
     names[..names.len().min(SHOWN)].join(", ") + &more
+}
+
+/// In lower case, and without parameters such as a charset.
+pub fn check_media_type(written: &str) -> Result<String> {
+    let own = written.split(';').next().unwrap_or_default().trim().to_lowercase();
+    let is_word = |part: &str| {
+        (1..=127).contains(&part.len())
+            && part.chars().all(|c| c.is_ascii_alphanumeric() || "+-._".contains(c))
+    };
+    match own.split_once('/').is_some_and(|(family, name)| is_word(family) && is_word(name)) {
+        true => Ok(own),
+        false => Err(Error::Invalid(format!("\"{written:.100}\" is no media type such as video/mp4"))),
+    }
 }

@@ -10,6 +10,11 @@ use uuid::Uuid;
 use vlake_metamodel::{Entity, EntityKind, EntityName, Overlap, Place, Statistics};
 use vlake_policy::{Caller, Labels, Resource, Traits};
 
+use crate::Facts;
+
+/// In the place of a URL, for a source whose datasets are only described.
+pub(crate) const EXTERNAL: &str = "urn:vlake:external";
+
 /// The time, as finely as the catalog records it.
 pub fn now() -> DateTime<Utc> {
     Utc::now().trunc_subsecs(3)
@@ -19,6 +24,14 @@ pub fn now() -> DateTime<Utc> {
 pub struct Store {
     pub id: Uuid,
     pub name: String,
+    /// Those whose concepts its datasets may have, beside the lake's own tags.
+    pub vocabularies: BTreeSet<String>,
+}
+
+impl Store {
+    pub fn new(name: impl Into<String>) -> Self {
+        Self { id: Uuid::new_v4(), name: name.into(), vocabularies: BTreeSet::new() }
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -114,10 +127,10 @@ pub struct Head {
     pub overlap: Overlap,
     pub native_id: Option<String>,
     pub place: Option<Place>,
-    /// Of all that was harvested but the statistics.
+    /// Of all that was harvested but the statistics. It is empty if no harvest has found the dataset.
     pub digest: String,
-    /// The harvest that last added or changed it.
-    pub harvest: Uuid,
+    /// The harvest that last added or changed it, or else the run that last wrote it.
+    pub activity: Option<Uuid>,
     pub modified_at: DateTime<Utc>,
     /// The datasets that this one's table once was, or may have been, and whose restrictions it must not escape.
     pub formerly: BTreeSet<Uuid>,
@@ -126,12 +139,45 @@ pub struct Head {
     /// A tombstone's columns, by which a like table is known.
     pub last_columns: BTreeSet<String>,
     pub curation: Curation,
+    pub facts: Facts,
 }
 
 impl Head {
+    /// Of a dataset of which nothing more is known yet.
+    pub fn new(id: Uuid, source: Uuid, entity: &Entity, modified_at: DateTime<Utc>) -> Self {
+        Self {
+            id,
+            source,
+            name: entity.name.clone(),
+            kind: entity.kind,
+            comment: entity.comment.clone(),
+            statistics: entity.statistics.clone(),
+            overlap: entity.overlap.clone(),
+            native_id: entity.native_id.clone(),
+            place: entity.place.clone(),
+            digest: String::new(),
+            activity: None,
+            modified_at,
+            formerly: BTreeSet::new(),
+            removed_at: None,
+            last_columns: BTreeSet::new(),
+            curation: Curation::default(),
+            facts: Facts::default(),
+        }
+    }
+
+    pub fn is_harvested(&self) -> bool {
+        !self.digest.is_empty()
+    }
+
+    pub fn media_type(&self) -> Option<&str> {
+        let of_copy = || self.facts.copies.iter().find_map(|copy| copy.media_type.as_deref());
+        self.place.as_ref().map(|place| place.media_type.as_str()).or_else(of_copy)
+    }
+
     pub fn resource(&self, source: &Source) -> Resource<'_> {
-        let media_type = self.place.as_ref().map(|place| place.media_type.as_str());
-        let traits = Traits { id: self.id, kind: self.kind, media_type, labels: &self.curation.labels };
+        let (media_type, labels) = (self.media_type(), &self.curation.labels);
+        let traits = Traits { id: self.id, kind: self.kind, media_type, labels };
         Resource { dataset: Some(traits), ..source.resource() }
     }
 }
@@ -145,12 +191,43 @@ pub struct Curation {
     pub labels: Labels,
 }
 
+impl Curation {
+    /// Takes in that of a dataset that this one was. Its labels are kept, so that its restrictions are.
+    pub fn absorb(&mut self, theirs: Self) {
+        self.description = self.description.take().or(theirs.description);
+        self.owner = self.owner.take().or(theirs.owner);
+        self.keywords.extend(theirs.keywords);
+        let (own, theirs) = (&mut self.labels, theirs.labels);
+        own.tags.extend(theirs.tags);
+        own.security_class = theirs.security_class.or(own.security_class.take());
+        if !theirs.known_columns.is_empty() {
+            own.known_columns = theirs.known_columns;
+        }
+        theirs.columns.into_iter().for_each(|(name, tags)| own.columns.entry(name).or_default().extend(tags));
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Dataset {
     pub head: Head,
     pub entity: Arc<Entity>,
     /// The dataset that each of the entity's foreign keys points to.
     pub targets: Vec<Uuid>,
+}
+
+/// With no columns or keys.
+impl From<Head> for Dataset {
+    fn from(head: Head) -> Self {
+        let entity = Entity {
+            comment: head.comment.clone(),
+            statistics: head.statistics.clone(),
+            overlap: head.overlap.clone(),
+            native_id: head.native_id.clone(),
+            place: head.place.clone(),
+            ..Entity::new(head.name.clone(), head.kind)
+        };
+        Self { head, entity: Arc::new(entity), targets: Vec::new() }
+    }
 }
 
 /// Something that a lake file declares.
@@ -173,6 +250,7 @@ pub enum ItemKind {
     Labels,
     Policy,
     View,
+    Template,
 }
 
 impl ItemKind {
@@ -186,11 +264,21 @@ impl ItemKind {
             Self::Labels => "labels",
             Self::Tag => "tag",
             Self::View => "view",
+            Self::Template => "template",
         }
     }
 }
 
 impl Source {
+    pub fn external(id: Uuid, name: String, store: Uuid) -> Self {
+        Self { id, name, store, url: EXTERNAL.into(), ..Self::default() }
+    }
+
+    /// Whether it only holds descriptions, and has no connector.
+    pub fn is_external(&self) -> bool {
+        self.url == EXTERNAL
+    }
+
     pub fn resource(&self) -> Resource<'static> {
         Resource { store: self.store, source: Some(self.id), dataset: None }
     }

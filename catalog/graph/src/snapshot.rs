@@ -1,4 +1,4 @@
-//! Everything but the datasets, in memory. It is derived from the graph, and replaced whole at each commit.
+//! Everything but the datasets and the activities, in memory. It is derived from the graph, and replaced whole at each commit.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
@@ -10,7 +10,9 @@ use vlake_policy::{ONE_USER, Policies, Tags};
 
 use crate::rdf::{self, Reader};
 use crate::vault::Vault;
-use crate::{Dataset, Error, Head, Item, Result, Source, Store, User, View};
+use crate::{
+    Dataset, Error, Head, Item, Result, SignalName, Source, Store, Template, User, View, Vocabulary,
+};
 
 pub const DEFAULT_STORE: &str = "default";
 
@@ -20,12 +22,16 @@ pub struct Snapshot {
     pub revision: u64,
     pub stores: BTreeMap<String, Arc<Store>>,
     pub sources: BTreeMap<String, Arc<Source>>,
-    /// These four are shared with the snapshot before, unless a commit has changed them.
+    /// These are shared with the snapshot before, unless a commit has changed them.
     pub users: Arc<BTreeMap<String, Arc<User>>>,
     pub policies: Arc<Policies>,
     pub tags: Arc<Tags>,
     /// By their names in lower case.
     pub views: Arc<BTreeMap<String, Arc<View>>>,
+    pub templates: Arc<BTreeMap<String, Arc<Template>>>,
+    pub vocabularies: Arc<BTreeMap<String, Arc<Vocabulary>>>,
+    /// Each signal's name, and each column's that is linked to a concept or nearly.
+    pub names: Arc<BTreeMap<Arc<str>, Arc<SignalName>>>,
     /// What each lake file has declared, by the file's name.
     pub declared: BTreeMap<String, Arc<BTreeSet<Item>>>,
     /// The revision at which each source's datasets last changed. What is cached of them is keyed by it.
@@ -77,11 +83,24 @@ impl Snapshot {
         }
         for subject in reader.subjects(skos::IN_SCHEME, dcpac::TAGS)? {
             let tag = rdf::terms::read_tag(reader, &subject)?;
-            Arc::make_mut(&mut snapshot.tags).0.insert(tag.name.clone(), tag.into());
+            Arc::make_mut(&mut snapshot.tags).own.insert(tag.name.clone(), tag.into());
         }
         for subject in reader.instances(dcpac::GATEWAY_VIEW)? {
             let view = rdf::terms::read_view(reader, &subject)?;
             Arc::make_mut(&mut snapshot.views).insert(view.name.to_lowercase(), view.into());
+        }
+        for subject in reader.instances(dcpac::TEMPLATE)? {
+            let template = Template::read(reader, &subject)?;
+            Arc::make_mut(&mut snapshot.templates).insert(template.name.clone(), template.into());
+        }
+        for subject in reader.instances(dcpac::VOCABULARY)? {
+            let vocabulary = Vocabulary::of(&subject, &crate::vocabularies::stored(reader, &subject)?);
+            Arc::make_mut(&mut snapshot.vocabularies).insert(vocabulary.name.clone(), vocabulary.into());
+        }
+        snapshot.index_concepts();
+        for subject in reader.instances(dcpac::SIGNAL_NAME)? {
+            let name = SignalName::read(reader, &subject)?;
+            Arc::make_mut(&mut snapshot.names).insert(name.name.clone(), name.into());
         }
         for subject in reader.instances(dcpac::LAKE_FILE)? {
             let (name, items) = rdf::service::read_lake_file(reader, &subject)?;
@@ -97,6 +116,21 @@ impl Snapshot {
             .values()
             .flat_map(|user| user.tokens.iter().map(move |token| (token.digest.clone(), user.clone())));
         self.by_digest = Arc::new(tokens.collect());
+    }
+
+    pub(crate) fn index_concepts(&mut self) {
+        let all = self.vocabularies.values().flat_map(|vocabulary| vocabulary.concepts.iter().cloned());
+        Arc::make_mut(&mut self.tags).concepts = Arc::new(all.collect());
+    }
+
+    /// Whether a store's datasets may have a tag.
+    pub fn is_enabled(&self, tag: &str, store: Uuid) -> bool {
+        match self.tags.concepts.get(tag) {
+            Some(concept) => {
+                self.store_by_id(store).is_some_and(|own| own.vocabularies.contains(&concept.vocabulary))
+            }
+            None => self.tags.contains_key(tag),
+        }
     }
 
     /// The groups that users are in or policies name.

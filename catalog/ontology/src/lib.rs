@@ -5,6 +5,12 @@
 /// The ontology, in Turtle.
 pub const DCPAC: &str = include_str!("../dcpac.ttl");
 
+/// What every record of the catalog must conform to, in SHACL.
+pub const SHAPES: &str = include_str!("../shapes.ttl");
+
+/// What another catalog must conform to, to be imported.
+pub const IMPORT_SHAPES: &str = include_str!("../import-shapes.ttl");
+
 macro_rules! vocabularies {
     ($($module:ident $namespace:literal { $($constant:ident $name:literal,)* })*) => {
         $(pub mod $module {
@@ -35,13 +41,21 @@ vocabularies! {
         CATALOG "catalog", DATASET "dataset", DISTRIBUTION "distribution", DOWNLOAD_URL "downloadURL",
         ENDPOINT_URL "endpointURL", KEYWORD "keyword", MEDIA_TYPE "mediaType",
         SERVES_DATASET "servesDataset", SERVICE "service", THEME "theme", THEME_TAXONOMY "themeTaxonomy",
+        ACCESS_URL "accessURL", END_DATE "endDate", LANDING_PAGE "landingPage", START_DATE "startDate",
+        VERSION "version",
     }
     dct "http://purl.org/dc/terms/" {
         DESCRIPTION "description", IDENTIFIER "identifier", ISSUED "issued", MODIFIED "modified",
-        TITLE "title", HAS_VERSION "hasVersion",
+        TITLE "title", HAS_VERSION "hasVersion", ACCESS_RIGHTS "accessRights",
+        ACCRUAL_PERIODICITY "accrualPeriodicity", CONFORMS_TO "conformsTo", FREQUENCY "Frequency",
+        IS_REPLACED_BY "isReplacedBy", LANGUAGE "language", LICENSE "license",
+        LICENSE_DOCUMENT "LicenseDocument", LINGUISTIC_SYSTEM "LinguisticSystem", LOCATION "Location",
+        MEDIA_TYPE "MediaType", PERIOD_OF_TIME "PeriodOfTime", PUBLISHER "publisher", RELATION "relation",
+        RIGHTS_STATEMENT "RightsStatement", SPATIAL "spatial", STANDARD "Standard", SUBJECT "subject",
+        TEMPORAL "temporal",
     }
     foaf "http://xmlns.com/foaf/0.1/" {
-        ACCOUNT_NAME "accountName", NAME "name",
+        ACCOUNT_NAME "accountName", NAME "name", AGENT "Agent", DOCUMENT "Document",
     }
     odrl "http://www.w3.org/ns/odrl/2/" {
         CONSTRAINT_CLASS "Constraint", PARTY_COLLECTION "PartyCollection", PERMISSION_CLASS "Permission",
@@ -60,13 +74,21 @@ vocabularies! {
         WAS_ASSOCIATED_WITH "wasAssociatedWith", WAS_ATTRIBUTED_TO "wasAttributedTo",
         WAS_DERIVED_FROM "wasDerivedFrom", WAS_GENERATED_BY "wasGeneratedBy", ENTITY "Entity",
         GENERATED "generated", VALUE "value", WAS_INFLUENCED_BY "wasInfluencedBy",
+        SOFTWARE_AGENT "SoftwareAgent",
     }
     skos "http://www.w3.org/2004/02/skos/core#" {
         CONCEPT "Concept", ALT_LABEL "altLabel", BROADER "broader", IN_SCHEME "inScheme", NOTATION "notation",
-        PREF_LABEL "prefLabel",
+        PREF_LABEL "prefLabel", COLLECTION "Collection", CONCEPT_SCHEME "ConceptScheme", DEFINITION "definition",
+        HIDDEN_LABEL "hiddenLabel", MEMBER "member", MEMBER_LIST "memberList", NARROWER "narrower",
+        ORDERED_COLLECTION "OrderedCollection",
     }
     rdfs "http://www.w3.org/2000/01/rdf-schema#" {
-        COMMENT "comment",
+        CLASS "Class", COMMENT "comment", LABEL "label", RESOURCE "Resource", SEE_ALSO "seeAlso",
+        SUB_CLASS_OF "subClassOf",
+    }
+    owl "http://www.w3.org/2002/07/owl#" {
+        CLASS "Class", OBJECT_PROPERTY "ObjectProperty", ONTOLOGY "Ontology", ALL_VALUES_FROM "allValuesFrom",
+        HAS_VALUE "hasValue", SOME_VALUES_FROM "someValuesFrom",
     }
     dcpac "urn:vlake:dcpac:" {
         GENERATION_ACTIVITY "GenerationActivity", MASK "Mask", MODIFICATION_ACTIVITY "ModificationActivity",
@@ -86,5 +108,11 @@ vocabularies! {
         DECIDED_COLUMN "decidedColumn", DERIVATIONS "derivations", LAST_COLUMN "lastColumn", RAN_AS "ranAs",
         SECURITY_CLASS "securityClass", SENT "sent", STATE "state", TAG "tag", TAGS "tags",
         TRUSTED_STATE "trustedState", DISTINCT_COUNTS "distinctCounts",
+        EXTERNAL_DATASET "ExternalDataset", RUN "Run", SIGNAL_NAME "SignalName", SIGNAL_SET "SignalSet",
+        TEMPLATE "Template", VOCABULARY "Vocabulary", CHANGE "change", CHANGED "changed", CHANGED_AT "changedAt",
+        CONCEPT "concept", DESCRIBES "describes", DETAIL "detail", ERROR "error", JOB "job", LANGUAGE "language",
+        LINKED_BY "linkedBy", LOADING "loading", LOCATION "location", PARAMETERS "parameters",
+        REPORTED "reported", REPORTED_BY "reportedBy", REWRITTEN "rewritten", RUN_KEY "runKey", SIGNAL "signal",
+        SIGNALS "signals", SUGGESTION "suggestion",
     }
 }

@@ -7,6 +7,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use vlake_metamodel::EntityKind;
 
+use crate::Concepts;
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Tag {
     pub name: String,
@@ -37,15 +39,18 @@ impl Labels {
     }
 }
 
-/// The tags that people have made. Each kind of dataset is a tag too.
+/// The tags that people have made. Each kind of dataset is a tag too, and so is each imported concept.
 #[derive(Clone, Debug, Default)]
-pub struct Tags(pub BTreeMap<String, Arc<Tag>>);
+pub struct Tags {
+    pub own: BTreeMap<String, Arc<Tag>>,
+    pub concepts: Arc<Concepts>,
+}
 
 impl Deref for Tags {
     type Target = BTreeMap<String, Arc<Tag>>;
 
     fn deref(&self) -> &Self::Target {
-        &self.0
+        &self.own
     }
 }
 
@@ -56,6 +61,9 @@ impl Tags {
 
     /// The tag's own name, from that or an alias in any case.
     pub fn resolve<'a>(&'a self, name: &str) -> Option<&'a str> {
+        if let Some(concept) = self.concepts.find(name) {
+            return Some(&concept.iri);
+        }
         let wanted = name.to_lowercase();
         let is_named = |tag: &&Arc<Tag>| {
             [&tag.name].into_iter().chain(&tag.aliases).any(|own| own.to_lowercase() == wanted)
@@ -64,14 +72,27 @@ impl Tags {
         made.or(Self::kind(&wanted).map(EntityKind::as_str))
     }
 
-    /// The tag, and each that is broader. The catalog stores no circle of them.
+    /// Whether it is the own name of a tag that can be put on a dataset.
+    pub fn knows(&self, name: &str) -> bool {
+        self.contains_key(name) || self.concepts.contains_key(name)
+    }
+
+    /// The name that people write.
+    pub fn short<'a>(&'a self, name: &'a str) -> &'a str {
+        self.concepts.get(name).map_or(name, |concept| &concept.short)
+    }
+
+    /// The tag, and each that something with it counts as having. The lake's own tags form no circle.
     pub fn upwards<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a str> {
         let broader = |name: &&'a str| match Self::kind(name) {
             Some(EntityKind::Partition | EntityKind::PartitionedTable) => Some(EntityKind::Table.as_str()),
             Some(EntityKind::MaterializedView) => Some(EntityKind::View.as_str()),
             _ => self.get(*name)?.broader.as_deref(),
         };
-        std::iter::successors(Some(name), broader).take(self.len() + 2)
+        std::iter::successors(Some(name), broader).take(self.len() + 2).flat_map(|each| {
+            let imported = self.concepts.contains_key(each).then(|| self.concepts.upwards(each));
+            imported.is_none().then_some(each).into_iter().chain(imported.into_iter().flatten())
+        })
     }
 
     /// Whether a tag is the broad one, or narrower than it.
@@ -81,7 +102,11 @@ impl Tags {
 
     /// The tag, and each that is narrower.
     pub fn downwards<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a str> {
-        let all = self.keys().map(String::as_str).chain(EntityKind::ALL.map(EntityKind::as_str));
+        let all = self
+            .keys()
+            .chain(self.concepts.keys())
+            .map(String::as_str)
+            .chain(EntityKind::ALL.map(EntityKind::as_str));
         all.filter(move |each| self.is_within(each, name))
     }
 }

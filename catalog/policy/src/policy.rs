@@ -105,6 +105,26 @@ pub struct Policy {
 }
 
 impl Policy {
+    /// On all columns, and at all times.
+    pub fn allowing(name: String, to: BTreeSet<String>, actions: BTreeSet<Action>, on: Target) -> Self {
+        Self {
+            name,
+            effect: Effect::Allow,
+            to,
+            except: BTreeSet::new(),
+            actions,
+            on,
+            columns: BTreeSet::new(),
+            known_columns: BTreeSet::new(),
+            expression: None,
+            trust_view: false,
+            trusted_state: None,
+            valid_from: None,
+            valid_until: None,
+            version: String::new(),
+        }
+    }
+
     pub fn trusts(&self, state: &str) -> bool {
         self.trust_view && self.trusted_state.as_ref().is_none_or(|then| then == state)
     }

@@ -129,8 +129,12 @@ pub struct Selection {
 
 impl Selection {
     pub fn wants(&self, entity: &EntityName) -> bool {
-        let matches = |patterns: &[WildMatch]| any_matches(patterns, &entity.schema, &entity.name);
-        (self.include.is_empty() || matches(&self.include)) && !matches(&self.exclude)
+        (self.include.is_empty() || any_matches(&self.include, &entity.schema, &entity.name))
+            && !self.excludes(entity)
+    }
+
+    pub fn excludes(&self, entity: &EntityName) -> bool {
+        any_matches(&self.exclude, &entity.schema, &entity.name)
     }
 
     pub fn reads_as_text(&self, entity: &EntityName, column: &str) -> bool {

@@ -29,4 +29,4 @@ pub use predicate::{Comparison, Condition, JsonTest, Predicate, Value};
 pub use registry::{Connector, Registry};
 pub use request::{Fit, Order, Request, Select};
 pub use secrecy::{ExposeSecret, SecretString};
-pub use source::{BatchStream, ByteStream, Database, NativeSchema, Source, Split, State};
+pub use source::{BatchStream, ByteStream, Database, FileAt, NativeSchema, Source, Split, State};

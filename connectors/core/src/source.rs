@@ -6,7 +6,7 @@ use bytes::Bytes;
 use futures::stream::BoxStream;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use vlake_metamodel::{Entity, Metadata};
+use vlake_metamodel::{Entity, EntityName, Metadata};
 
 use crate::{Error, Fit, MarkedText, Request, Result};
 
@@ -74,12 +74,29 @@ pub trait Source: Send + Sync {
         Err(Error::failed(format!("{} is not a file", entity.name)))
     }
 
+    /// For a source of files: what a path below its URL would be in a harvest. It touches no server, and fails
+    /// for a path that a harvest would pass over.
+    fn file_at(&self, _path: &str) -> Option<Result<FileAt>> {
+        None
+    }
+
     /// The databases of the source's server that would each need a source of their own.
     async fn databases(&self) -> Result<Vec<Database>> {
         Err(Error::config(
             "this kind of source has no separate databases: one source offers all that it can read",
         ))
     }
+}
+
+/// A file that a job has reported, which no harvest may have seen yet.
+#[derive(Clone, Debug)]
+pub struct FileAt {
+    /// It, as a raw file.
+    pub raw: Entity,
+    /// The tables whose rows it may hold.
+    pub tables: Vec<EntityName>,
+    /// Its name says that it has rows, and so it is part of such a table where there is one.
+    pub has_rows: bool,
 }
 
 #[derive(Clone, Debug)]

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use arrow::datatypes::DataType;
 use futures::{FutureExt, StreamExt, stream};
-use vlake_connector::{Error, ErrorKind, Result, Selection, blocking};
+use vlake_connector::{Error, ErrorKind, FileAt, Result, Selection, blocking};
 use vlake_metamodel::{
     Entity, EntityKind, EntityName, Metadata, Overlap, Place, Statistics, Variable, Warning, type_name,
 };
@@ -65,11 +65,52 @@ fn link_raw_files(entities: &mut [Entity]) {
         tables.filter_map(|table| Some((table.place.as_ref()?.path.clone(), table.name.clone()))).collect();
     for raw in entities.iter_mut().filter(|entity| !entity.kind.has_rows()) {
         let path = raw.place.as_ref().map_or("", |place| &place.path);
-        let beginnings =
-            path.match_indices(['.', '~']).map(|(at, _)| &path[..at]).chain(layout::table_folder(path));
+        let beginnings = beginnings(path).chain(layout::table_folder(path));
         raw.overlap =
             Overlap::With(beginnings.filter_map(|beginning| tables.get(beginning).cloned()).collect());
     }
+}
+
+fn beginnings(path: &str) -> impl Iterator<Item = &str> {
+    path.match_indices(['.', '~']).map(|(at, _)| &path[..at])
+}
+
+fn raw_file(path: &str, bytes: Option<u64>) -> Entity {
+    Entity {
+        statistics: Statistics { bytes, ..Statistics::default() },
+        place: Some(Place { path: path.into(), media_type: raw_media_type(path).into() }),
+        ..Entity::new(name_of(path), EntityKind::RawFile)
+    }
+}
+
+/// `own` is the name of the source's own folder. A file is refused if any table that it may be part of is left out.
+pub fn file_at(path: &str, own: &str, selection: &Selection) -> Result<FileAt> {
+    if layout::is_hidden(path) || path.split('/').any(str::is_empty) {
+        return Err(Error::config("a harvest passes over hidden and temporary files"));
+    }
+    let (mut raw, kind) = (raw_file(path, None), Kind::of(path));
+    let named_like =
+        beginnings(path).chain([path]).filter_map(|path| Some((name_of(path), Kind::of(path)?.stem)));
+    let mut tables: Vec<_> = named_like
+        .flat_map(|(name, stem)| [EntityName { name: stem.into(), ..name.clone() }, name])
+        .collect();
+    let folder = layout::table_folder(path).map(|folder| match folder {
+        "" => EntityName::new(DEFAULT_SCHEMA, own),
+        folder => name_of(folder),
+    });
+    let names: Vec<_> = match kind {
+        Some(_) => tables.iter().chain(&folder).collect(),
+        None => vec![&raw.name],
+    };
+    if !names.iter().any(|name| selection.wants(name)) || names.iter().any(|name| selection.excludes(name)) {
+        return Err(Error::config("the source's include or exclude option leaves it out"));
+    }
+    tables.extend(folder);
+    tables.retain(|name| *name != raw.name);
+    if let Some((place, kind)) = raw.place.as_mut().zip(kind.filter(|kind| !kind.doubtful)) {
+        place.media_type = kind.format.media_type().into();
+    }
+    Ok(FileAt { raw, tables, has_rows: kind.is_some_and(|kind| !kind.doubtful) })
 }
 
 /// The last part of a path, in the schema that is named by the rest.
@@ -238,11 +279,7 @@ impl Harvest<'_> {
     }
 
     fn raw(&mut self, file: &File) {
-        self.add(Entity {
-            statistics: Statistics { bytes: Some(file.size), ..Statistics::default() },
-            place: Some(Place { path: file.path.clone(), media_type: raw_media_type(&file.path).into() }),
-            ..Entity::new(name_of(&file.path), EntityKind::RawFile)
-        });
+        self.add(raw_file(&file.path, Some(file.size)));
     }
 
     /// An entity whose name is taken is named by its path.

@@ -58,6 +58,7 @@ impl Connector for FilesConnector {
         Ok(Arc::new(FileSource {
             files: self.0.clone(),
             config: config.clone(),
+            selection: config.selection(),
             text,
             opened: Mutex::default(),
         }))
@@ -67,6 +68,7 @@ impl Connector for FilesConnector {
 struct FileSource {
     files: LocalFiles,
     config: SourceConfig,
+    selection: vlake_connector::Selection,
     text: Arc<TextOptions>,
     /// The client, with the password that it was made with.
     opened: Mutex<Option<(Option<SecretString>, Arc<Store>)>>,
@@ -98,9 +100,7 @@ impl Source for FileSource {
     }
 
     async fn extract_schema(&self) -> Result<NativeSchema> {
-        discover::harvest(&*self.store().await?, &self.text, &self.config.selection())
-            .await
-            .map(NativeSchema::new)
+        discover::harvest(&*self.store().await?, &self.text, &self.selection).await.map(NativeSchema::new)
     }
 
     /// A filter skips the partitions and row groups that cannot match it.
@@ -126,6 +126,12 @@ impl Source for FileSource {
 
     fn read<'a>(&'a self, request: &'a Request, split: Split) -> BatchStream<'a> {
         scan::read(self, request, split)
+    }
+
+    fn file_at(&self, path: &str) -> Option<Result<vlake_connector::FileAt>> {
+        let folder = self.config.path();
+        let own = Some(layout::file_name(folder.trim_matches('/'))).filter(|name| !name.is_empty());
+        Some(discover::file_at(path, own.or(self.config.url.host_str()).unwrap_or("files"), &self.selection))
     }
 
     async fn read_bytes(&self, entity: &Entity) -> Result<ByteStream> {

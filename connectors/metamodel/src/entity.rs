@@ -58,10 +58,12 @@ pub enum EntityKind {
     TabularFile,
     /// A file that is catalogued and can be downloaded, but has no rows.
     RawFile,
+    /// A dataset that a job or another catalog has told of, and that no source reaches.
+    ExternalDataset,
 }
 
 impl EntityKind {
-    pub const ALL: [Self; 7] = [
+    pub const ALL: [Self; 8] = [
         Self::Table,
         Self::PartitionedTable,
         Self::Partition,
@@ -69,6 +71,7 @@ impl EntityKind {
         Self::MaterializedView,
         Self::TabularFile,
         Self::RawFile,
+        Self::ExternalDataset,
     ];
 
     pub fn as_str(self) -> &'static str {
@@ -80,11 +83,12 @@ impl EntityKind {
             Self::MaterializedView => "materialized_view",
             Self::TabularFile => "tabular_file",
             Self::RawFile => "raw_file",
+            Self::ExternalDataset => "external_dataset",
         }
     }
 
     pub fn has_rows(self) -> bool {
-        self != Self::RawFile
+        !matches!(self, Self::RawFile | Self::ExternalDataset)
     }
 }
 

@@ -1,5 +1,7 @@
 //! The parts of a request. Whatever is wrong with one is answered as a problem document.
 
+use std::io::Read;
+
 use axum::extract::{FromRequest, FromRequestParts, Request};
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, header};
@@ -14,6 +16,7 @@ pub use crate::sign_in::Caller;
 
 /// Room for the longest SQL, with its escapes and parameters.
 const BODY_BYTES: usize = 4 * vlake_lake::MAX_SQL_BYTES;
+const LARGE_BODY_BYTES: usize = 64 << 20;
 
 pub struct Path<T>(pub T);
 
@@ -45,30 +48,72 @@ pub struct RawBody(pub Vec<u8>);
 impl<S: Send + Sync> FromRequest<S> for RawBody {
     type Rejection = Failure;
 
-    /// A body that is somewhat too long is read and dropped, since a client that is still sending would find its
-    /// connection closed and never see why.
     async fn from_request(request: Request, _state: &S) -> Answer<Self> {
-        let (mut chunks, mut bytes, mut length) = (request.into_body().into_data_stream(), Vec::new(), 0);
-        while length <= 8 * BODY_BYTES
-            && let Some(chunk) = chunks
-                .try_next()
-                .await
-                .map_err(|cause| Error::invalid(format!("the body was not received: {cause}")))?
-        {
-            length += chunk.len();
-            if length <= BODY_BYTES {
-                bytes.extend(&chunk);
-            }
-        }
-        if length > BODY_BYTES {
-            return Err(Error::new(
-                Code::TooLarge,
-                format!("the body is longer than the limit of {BODY_BYTES} bytes"),
-            )
-            .into());
-        }
-        Ok(Self(bytes.strip_prefix("\u{feff}".as_bytes()).map(Vec::from).unwrap_or(bytes)))
+        body(request, BODY_BYTES).await.map(Self)
     }
+}
+
+/// For a document to import, or a batch of reports.
+pub struct LargeBody(pub Vec<u8>);
+
+impl<S: Send + Sync> FromRequest<S> for LargeBody {
+    type Rejection = Failure;
+
+    async fn from_request(request: Request, _state: &S) -> Answer<Self> {
+        body(request, LARGE_BODY_BYTES).await.map(Self)
+    }
+}
+
+/// One that is somewhat too long is read and dropped, since a client that is still sending would find its
+/// connection closed and never see why.
+async fn body(request: Request, limit: usize) -> Answer<Vec<u8>> {
+    let is_gzip = request.headers().get(header::CONTENT_ENCODING).is_some_and(|own| own == "gzip");
+    let (mut chunks, mut bytes, mut length) = (request.into_body().into_data_stream(), Vec::new(), 0);
+    let unread =
+        |cause: &dyn std::fmt::Display| Error::invalid(format!("the body was not received: {cause}"));
+    while length <= limit + 7 * BODY_BYTES
+        && let Some(chunk) = chunks.try_next().await.map_err(|cause| unread(&cause))?
+    {
+        length += chunk.len();
+        if length <= limit {
+            bytes.extend(&chunk);
+        }
+    }
+    if is_gzip && length <= limit {
+        let packed = std::mem::take(&mut bytes);
+        let mut plain = flate2::read::MultiGzDecoder::new(&packed[..]).take(limit as u64 + 1);
+        length = plain.read_to_end(&mut bytes).map_err(|cause| unread(&cause))?;
+    }
+    if length > limit {
+        return Err(Error::new(
+            Code::TooLarge,
+            format!("the body is longer than the limit of {limit} bytes"),
+        )
+        .into());
+    }
+    Ok(bytes.strip_prefix("\u{feff}".as_bytes()).map(Vec::from).unwrap_or(bytes))
+}
+
+/// The gateway's URL, as the caller has reached it.
+pub fn base_url(headers: &HeaderMap) -> String {
+    let text = |name| headers.get(name).and_then(|value: &header::HeaderValue| value.to_str().ok());
+    let scheme = if text("x-forwarded-proto") == Some("https") { "https" } else { "http" };
+    format!("{scheme}://{}", text("host").unwrap_or("localhost"))
+}
+
+/// Without its parameters, and in lower case.
+pub fn media_type(headers: &HeaderMap) -> Option<String> {
+    Some(headers.get(header::CONTENT_TYPE)?.to_str().ok()?.split(';').next()?.trim().to_ascii_lowercase())
+}
+
+/// The items of a parameter that has commas between them.
+pub fn items(text: Option<&str>) -> Vec<String> {
+    text.into_iter()
+        .flat_map(|text| text.split(','))
+        .map(str::trim)
+        .filter(|item| !item.is_empty())
+        .map(Into::into)
+        .collect()
 }
 
 /// A JSON body, whatever its content type says.

@@ -30,6 +30,9 @@ pub struct Problem {
     code: String,
     /// The cause, and the cure where there is one.
     detail: String,
+    /// For a `shape_violation`, SHACL's own report, in Turtle.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    report: Option<String>,
 }
 
 fn status(code: Code) -> StatusCode {
@@ -46,7 +49,9 @@ fn status(code: Code) -> StatusCode {
         Code::NotAcceptable => StatusCode::NOT_ACCEPTABLE,
         Code::Conflict | Code::Cancelled | Code::SchemaChanged => StatusCode::CONFLICT,
         Code::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
-        Code::InexactValue | Code::OutOfMemory | Code::SourceProtected => StatusCode::UNPROCESSABLE_ENTITY,
+        Code::ShapeViolation | Code::InexactValue | Code::OutOfMemory | Code::SourceProtected => {
+            StatusCode::UNPROCESSABLE_ENTITY
+        }
         Code::Internal => StatusCode::INTERNAL_SERVER_ERROR,
         Code::SourceUnreachable | Code::SourceFailed => StatusCode::BAD_GATEWAY,
         Code::IdentityUnavailable => StatusCode::SERVICE_UNAVAILABLE,
@@ -62,6 +67,7 @@ impl From<&Error> for Problem {
             title: code.replace('_', " "),
             status: status(error.code).as_u16(),
             detail: error.detail.clone(),
+            report: error.report.as_ref().map(|report| report.turtle()),
             code,
         }
     }

@@ -9,7 +9,7 @@ use tokio::sync::mpsc;
 use vlake_graph::ExportFormat;
 use vlake_lake::{Error, Part, Session};
 
-use crate::extract::negotiate;
+use crate::extract::{base_url, negotiate};
 use crate::problem::Answer;
 use crate::results;
 
@@ -40,9 +40,7 @@ impl Write for Pipe {
 
 pub async fn respond(session: Session, part: Part, headers: &HeaderMap) -> Answer<Response> {
     let format = negotiate(headers, &FORMATS)?.unwrap_or(ExportFormat::Turtle);
-    let text = |name| headers.get(name).and_then(|value: &header::HeaderValue| value.to_str().ok());
-    let scheme = if text("x-forwarded-proto") == Some("https") { "https" } else { "http" };
-    let base = format!("{scheme}://{}", text("host").unwrap_or("localhost"));
+    let base = base_url(headers);
     let (sender, mut receiver) = mpsc::channel(2);
     let pipe = BufWriter::with_capacity(64 << 10, Pipe(sender));
     let export = tokio::spawn(session.blocking(move |session| session.export(part, format, &base, pipe)));

@@ -112,6 +112,11 @@ impl Client {
         }
     }
 
+    /// For a request whose answer is JSON.
+    pub async fn ask(&self, request: RequestBuilder) -> Result<Value> {
+        self.json_of(self.send(request).await?).await
+    }
+
     pub async fn get(&self, path: &[&str]) -> Result<Value> {
         self.call(Method::GET, path, None).await
     }

@@ -19,7 +19,8 @@ use clap::{Parser, Subcommand};
 
 use crate::client::{Client, Connection};
 use crate::commands::{
-    access, apply, catalog, datasets, policies, queries, sources, sql, stores, tags, users, views,
+    access, apply, catalog, datasets, events, imports, job, lineage, policies, queries, search, signals,
+    sources, sparql, sql, stores, tags, templates, users, views,
 };
 
 pub use crate::serve::MoreConnectors;
@@ -53,6 +54,8 @@ enum Command {
     Store(Resource<stores::Command>),
     /// Find, describe and download datasets
     Dataset(Resource<datasets::Command>),
+    /// Search the datasets by words, concepts and facets
+    Search(Remote<search::Search>),
     /// Show the global schema: every table with its columns
     Metadata(Remote<datasets::Metadata>),
     /// Say who may see and read what
@@ -61,6 +64,28 @@ enum Command {
     Tag(Resource<tags::Command>),
     /// Name queries, which run with their readers' rights
     View(Resource<views::Command>),
+    /// Store queries with typed parameters, and run them
+    Template(Resource<templates::Command>),
+    /// Run a SPARQL query or update on the catalog
+    Sparql(Remote<sparql::Sparql>),
+    /// Import a SKOS scheme, an ontology or a DCAT catalog
+    Import(Remote<imports::Import>),
+    /// List the imported vocabularies and their concepts
+    Vocabulary(Resource<imports::Command>),
+    /// Say what the names of signals and columns mean
+    Signal(Resource<signals::Command>),
+    /// Run a job, and report it with its inputs and outputs
+    Run(Remote<job::Job>),
+    /// Send jobs' reports, and see those that were refused
+    Event(Resource<events::Command>),
+    /// Add past data to the catalog from a CSV manifest
+    Backfill(Remote<events::Backfill>),
+    /// Show the runs of jobs, or take what one made out of the catalog
+    Activity(Resource<lineage::Activities>),
+    /// Show what a dataset or a view was made from, and what was made from it
+    Lineage(Remote<lineage::Lineage>),
+    /// List the derived datasets whose inputs have changed
+    Stale(Connection),
     /// Show what a user gets of a dataset, and by which rules
     Why(Remote<access::Why>),
     /// List what awaits a steward: suggested tags, new columns, possible renames
@@ -109,6 +134,18 @@ async fn run(command: Command, more: MoreConnectors) -> Result<()> {
         Command::Policy(it) => it.command.run(&Client::new(it.connection)?).await,
         Command::Tag(it) => it.command.run(&Client::new(it.connection)?).await,
         Command::View(it) => it.command.run(&Client::new(it.connection)?).await,
+        Command::Search(it) => it.arguments.run(&Client::new(it.connection)?).await,
+        Command::Template(it) => it.command.run(&Client::new(it.connection)?).await,
+        Command::Sparql(it) => it.arguments.run(&Client::new(it.connection)?).await,
+        Command::Import(it) => it.arguments.run(&Client::new(it.connection)?).await,
+        Command::Vocabulary(it) => it.command.run(&Client::new(it.connection)?).await,
+        Command::Signal(it) => it.command.run(&Client::new(it.connection)?).await,
+        Command::Run(it) => it.arguments.run(&Client::new(it.connection)?).await,
+        Command::Event(it) => it.command.run(&Client::new(it.connection)?).await,
+        Command::Backfill(it) => it.arguments.run(&Client::new(it.connection)?).await,
+        Command::Activity(it) => it.command.run(&Client::new(it.connection)?).await,
+        Command::Lineage(it) => it.arguments.run(&Client::new(it.connection)?).await,
+        Command::Stale(connection) => lineage::stale(&Client::new(connection)?).await,
         Command::Why(it) => it.arguments.run(&Client::new(it.connection)?).await,
         Command::Review(it) => it.arguments.run(&Client::new(it.connection)?).await,
         Command::Changes(it) => it.arguments.run(&Client::new(it.connection)?).await,

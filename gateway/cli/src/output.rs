@@ -53,6 +53,10 @@ pub fn plain(value: &Value) -> String {
     }
 }
 
+pub fn list(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
@@ -80,7 +84,7 @@ pub fn record(answer: &Value, left_out: &[&str]) -> Result<()> {
     let members = answer.as_object().into_iter().flatten().map(|(key, value)| (key, plain(value)));
     let shown = members
         .filter(|(key, text)| !text.is_empty() && *key != "warnings" && !left_out.contains(&key.as_str()));
-    shown.into_iter().try_for_each(|(key, text)| say(format!("{:16}{text}", format!("{key}:"))))?;
+    shown.into_iter().try_for_each(|(key, text)| say(format!("{:15} {text}", format!("{key}:"))))?;
     warnings(answer);
     Ok(())
 }

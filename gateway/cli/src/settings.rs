@@ -5,11 +5,12 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
 use serde::Deserialize;
-use vlake_lake::{OidcSettings, Settings};
+use vlake_lake::{Kafka, KafkaSettings, OidcSettings, Settings};
 
 use crate::{local, tls};
 
 pub const DEFAULT_LISTEN: &str = "127.0.0.1:8082";
+pub const DEFAULT_TOPIC: &str = "vlake.reports";
 
 #[derive(clap::Args, Deserialize, Default)]
 #[serde(default, deny_unknown_fields)]
@@ -85,6 +86,33 @@ pub struct Serve {
     #[arg(long, env = "VLAKE_KERBEROS_PRINCIPAL", value_name = "PRINCIPAL")]
     #[serde(alias = "kerberos-principal")]
     kerberos_principal: Option<String>,
+    /// The longest that a SPARQL query or update may run [default: 30s]
+    #[arg(long, env = "VLAKE_SPARQL_TIMEOUT", value_name = "DURATION")]
+    #[serde(alias = "sparql-timeout")]
+    sparql_timeout: Option<String>,
+    /// Who publishes the catalog; with it, the export meets DCAT-AP
+    #[arg(long, env = "VLAKE_PUBLISHER", value_name = "NAME")]
+    publisher: Option<String>,
+    /// Take jobs' reports from this Kafka; put commas between several brokers
+    #[arg(long, env = "VLAKE_KAFKA_BROKERS", value_name = "HOST:PORT")]
+    #[serde(alias = "kafka-brokers")]
+    kafka_brokers: Option<String>,
+    /// The topics that they are in [default: vlake.reports]
+    #[arg(long, env = "VLAKE_KAFKA_TOPICS", value_name = "TOPICS", value_delimiter = ',')]
+    #[serde(alias = "kafka-topics")]
+    kafka_topics: Vec<String>,
+    /// The consumer group, which no other gateway may share [default: vlake]
+    #[arg(long, env = "VLAKE_KAFKA_GROUP", value_name = "NAME")]
+    #[serde(alias = "kafka-group")]
+    kafka_group: Option<String>,
+    /// The user whose rights the reports have [default: ingest]
+    #[arg(long, env = "VLAKE_KAFKA_USER", value_name = "USER")]
+    #[serde(alias = "kafka-user")]
+    kafka_user: Option<String>,
+    /// A file of librdkafka's properties, for TLS and SASL
+    #[arg(long, env = "VLAKE_KAFKA_CONFIG", value_name = "FILE")]
+    #[serde(alias = "kafka-config")]
+    kafka_config: Option<PathBuf>,
     /// error, warn, info or debug [default: info]
     #[arg(long, env = "VLAKE_LOG", value_name = "LEVEL")]
     pub log: Option<String>,
@@ -126,7 +154,26 @@ impl Serve {
             (None, None) => None,
             _ => bail!("--oidc-issuer and --oidc-audience go together"),
         };
+        let topics = [self.kafka_topics, file.kafka_topics].into_iter().find(|all| !all.is_empty());
+        let kafka = self.kafka_brokers.or(file.kafka_brokers).filter(|own| !own.is_empty()).map(|brokers| {
+            KafkaSettings {
+                user: self.kafka_user.or(file.kafka_user).unwrap_or("ingest".into()),
+                kafka: Kafka {
+                    brokers,
+                    topics: topics.unwrap_or(vec![DEFAULT_TOPIC.into()]),
+                    group: self.kafka_group.or(file.kafka_group).unwrap_or("vlake".into()),
+                    properties: self.kafka_config.or(file.kafka_config),
+                },
+            }
+        });
         let lake = Settings {
+            kafka,
+            publisher: self
+                .publisher
+                .or(file.publisher)
+                .filter(|name| !name.is_empty())
+                .map(vlake_graph::Publisher),
+            sparql_timeout: duration("sparql-timeout", self.sparql_timeout.or(file.sparql_timeout), "30s")?,
             oidc,
             admin_group: self.oidc_admin_group.or(file.oidc_admin_group),
             kerberos_principal: self.kerberos_principal.or(file.kerberos_principal),
@@ -179,6 +226,7 @@ fn read(path: &Path) -> Result<Serve> {
         .chain(&mut file.allow_files)
         .chain(&mut file.tls_cert)
         .chain(&mut file.tls_key)
+        .chain(&mut file.kafka_config)
     {
         *own = path.parent().unwrap_or(path).join(&*own);
     }

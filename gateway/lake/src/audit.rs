@@ -5,8 +5,7 @@ use std::ops::ControlFlow;
 
 use chrono::{DateTime, Utc};
 use uuid::Uuid;
-use vlake_graph::{Dataset, Source};
-use vlake_metamodel::Overlap;
+use vlake_graph::Dataset;
 use vlake_receipts::{DatasetUse, Receipt, State};
 
 use crate::policies::spelled;
@@ -155,26 +154,19 @@ impl Session {
         }
         let mut showing = HashMap::from([(dataset.head.id, column.clone().map(|name| [name].into()))]);
         if governs {
-            showing.extend(self.derived(&source, &dataset, column.as_ref())?);
+            showing.extend(self.derived(&dataset, column.as_ref())?);
         }
         Ok(Showing(showing))
     }
 
     fn derived(
         &self,
-        source: &Source,
         base: &Dataset,
         column: Option<&String>,
     ) -> Result<Vec<(Uuid, Option<BTreeSet<String>>)>> {
         let (name, mut found) = (&base.head.name, Vec::new());
-        for head in self.lake.catalog.heads(&self.snapshot, source.id)?.iter() {
-            let shows_it = matches!(&head.overlap, Overlap::With(bases) if bases.contains(name))
-                && head.id != base.head.id;
-            let Some(view) =
-                shows_it.then(|| self.lake.catalog.dataset(&self.snapshot, head.id)).transpose()?.flatten()
-            else {
-                continue;
-            };
+        for head in self.lake.catalog.overlapping(&self.snapshot, &base.head)? {
+            let Some(view) = self.lake.catalog.dataset(&self.snapshot, head.id)? else { continue };
             let ways: Vec<_> =
                 view.entity.derivations.iter().filter(|way| way.bases.contains(name)).collect();
             let traced = column

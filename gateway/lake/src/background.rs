@@ -1,4 +1,4 @@
-//! What the gateway does unasked: syncing and forgetting receipts, and harvests on a schedule.
+//! What the gateway does unasked: syncing and forgetting receipts, indexing, and harvests on a schedule.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Weak};
@@ -13,9 +13,12 @@ use crate::{Error, Lake, links};
 
 const TICK: Duration = Duration::from_secs(1);
 const TICKS_BETWEEN_RETENTIONS: u64 = 600;
+/// After so many with no commit, the journal is emptied into the graph.
+const QUIET_TICKS: u32 = 10;
 
 pub fn start(lake: &Arc<Lake>) {
     tokio::spawn(tend_receipts(Arc::downgrade(lake)));
+    tokio::spawn(tend_catalog(Arc::downgrade(lake)));
     tokio::spawn(harvest_when_due(Arc::downgrade(lake)));
 }
 
@@ -27,11 +30,27 @@ async fn tend_receipts(lake: Weak<Lake>) {
             if tick.is_multiple_of(TICKS_BETWEEN_RETENTIONS) {
                 lake.receipts.forget(lake.settings.receipt_retention).map_err(Error::internal)?;
                 lake.changes.forget(lake.settings.receipt_retention).map_err(Error::internal)?;
+                lake.dead_letters.forget(lake.settings.receipt_retention).map_err(Error::internal)?;
             }
             lake.receipts.sync().map_err(Error::internal)
         })
         .await;
         tokio::time::sleep(TICK).await;
+    }
+}
+
+async fn tend_catalog(lake: Weak<Lake>) {
+    let (mut revision, mut quiet) = (0, 0);
+    loop {
+        tokio::time::sleep(TICK).await;
+        let Some(lake) = lake.upgrade() else { return };
+        let latest = lake.catalog.snapshot().revision;
+        (revision, quiet) = (latest, if latest == revision { quiet + 1 } else { 0 });
+        let _ = blocking(move || {
+            lake.index_touched()?;
+            if quiet == QUIET_TICKS { lake.catalog.settle().map_err(Error::internal) } else { Ok(()) }
+        })
+        .await;
     }
 }
 

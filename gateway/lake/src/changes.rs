@@ -31,6 +31,12 @@ pub enum Recorded {
     },
     Tag(Arc<Tag>),
     View(Arc<View>),
+    Template(Arc<vlake_graph::Template>),
+    /// With the stores that have it.
+    Vocabulary {
+        concepts: usize,
+        stores: BTreeSet<String>,
+    },
     /// With the datasets that it is taken to have been.
     Labels {
         labels: Labels,
@@ -109,6 +115,30 @@ impl Lake {
         for (name, both) in differences(&old.views, &new.views) {
             found.push(("view", name.clone(), both.map(|each| each.cloned().map(Recorded::View))));
         }
+        for (name, both) in differences(&old.templates, &new.templates) {
+            found.push(("template", name.clone(), both.map(|each| each.cloned().map(Recorded::Template))));
+        }
+        let enabled = differences(&old.stores, &new.stores).into_iter().flat_map(|(_, both)| {
+            let [before, after] =
+                both.map(|store| store.map(|own| own.vocabularies.clone()).unwrap_or_default());
+            &before ^ &after
+        });
+        let imported =
+            differences(&old.vocabularies, &new.vocabularies).into_iter().map(|(name, _)| name.clone());
+        for name in imported.chain(enabled).collect::<BTreeSet<_>>() {
+            let state = |snapshot: &vlake_graph::Snapshot| {
+                let stores = snapshot.stores.values().filter(|store| store.vocabularies.contains(&name));
+                let stores = stores.map(|store| store.name.clone()).collect();
+                Some(Recorded::Vocabulary {
+                    concepts: snapshot.vocabularies.get(&name)?.concepts.len(),
+                    stores,
+                })
+            };
+            found.push(("vocabulary", name.clone(), [old, new].map(state)));
+        }
+        if found.is_empty() {
+            return Ok(());
+        }
 
         let unwritten =
             |cause| Error::internal(format!("the change cannot be recorded, so it was not made: {cause}"));
@@ -129,6 +159,19 @@ impl Session {
             let outcome = make(&self.refreshed(), change)?;
             self.lake.record(&self.user, change).map(|()| outcome)
         })
+    }
+
+    /// Likewise, or for a dry run with every check and nothing stored.
+    pub(crate) fn commit_unless<T>(
+        &self,
+        dry_run: bool,
+        make: impl FnOnce(&Self, &mut Change<'_>) -> Result<T>,
+    ) -> Result<T> {
+        if dry_run {
+            self.lake.catalog.rehearse(|change| make(&self.refreshed(), change))
+        } else {
+            self.commit(make)
+        }
     }
 
     /// Visits the changes, newest first.

@@ -11,8 +11,6 @@ use vlake_policy::{Action, Labels, Policy, Tags, Target};
 use crate::policies::{known_tag, spelled};
 use crate::{Code, Error, Found, Result, Session};
 
-const LARGEST_BATCH: usize = 10_000;
-
 /// What is `None` stays as it is.
 #[derive(Clone, Default)]
 pub struct DatasetChange {
@@ -22,6 +20,8 @@ pub struct DatasetChange {
     pub labels: LabelChange,
     /// Which dataset this one was before a rename, or that it was none.
     pub renamed_from: Option<Option<String>>,
+    /// Its period and its notes are to be as in these.
+    pub facts: Option<vlake_graph::Facts>,
 }
 
 #[derive(Clone, Default)]
@@ -32,18 +32,8 @@ pub struct LabelChange {
     pub columns: BTreeMap<String, BTreeSet<String>>,
 }
 
-/// What to do to each of many datasets.
-#[derive(Default)]
-pub struct Batch {
-    pub datasets: BTreeSet<String>,
-    pub change: DatasetChange,
-    /// Those to add, and those to remove.
-    pub tags: [BTreeSet<String>; 2],
-    pub keywords: [BTreeSet<String>; 2],
-}
-
 /// A dataset's kind is among its tags when they are shown, and is passed over when they are set.
-fn known_tags(tags: &Tags, names: &BTreeSet<String>) -> Result<BTreeSet<String>> {
+pub(crate) fn known_tags(tags: &Tags, names: &BTreeSet<String>) -> Result<BTreeSet<String>> {
     names.iter().filter(|name| Tags::kind(name).is_none()).map(|name| known_tag(tags, name)).collect()
 }
 
@@ -94,38 +84,16 @@ impl Session {
         }
     }
 
-    /// All of them or none. Gives how many there were.
-    pub fn change_datasets(&self, batch: Batch) -> Result<usize> {
-        if batch.datasets.len() > LARGEST_BATCH {
-            return Err(Error::new(Code::TooLarge, format!("a batch has at most {LARGEST_BATCH} datasets")));
-        }
-        self.commit(|session, change| {
-            let [added, removed] = &batch.tags;
-            let tags =
-                [known_tags(&session.snapshot.tags, added)?, known_tags(&session.snapshot.tags, removed)?];
-            let mut done = BTreeSet::new();
-            for key in &batch.datasets {
-                let (mut wanted, (_, dataset)) = (batch.change.clone(), session.whole_dataset(key)?);
-                let edited = |own, [added, removed]: &[BTreeSet<String>; 2]| {
-                    (added.len() + removed.len() > 0).then(|| &(added | own) - removed)
-                };
-                wanted.labels.tags = edited(&dataset.head.curation.labels.tags, &tags);
-                wanted.keywords = edited(&dataset.head.curation.keywords, &batch.keywords);
-                if done.insert(dataset.head.id) {
-                    session.curate(change, key, wanted)?;
-                }
-            }
-            Ok(done.len())
-        })
-    }
-
     pub(crate) fn curate(&self, change: &mut Change<'_>, key: &str, wanted: DatasetChange) -> Result<Uuid> {
         let (source, dataset) = self.whole_dataset(key)?;
         let (old, rights) = (&dataset.head, self.rights(&source, &dataset.head)?);
         let (name, governs) = (source.qualify(&old.name), rights.may(Action::Govern));
         let forbidden =
             |what: &str| Error::new(Code::Forbidden, format!("you may not {what} {name}; ask its steward"));
-        let describes = wanted.description.is_some() || wanted.owner.is_some() || wanted.keywords.is_some();
+        let describes = wanted.description.is_some()
+            || wanted.owner.is_some()
+            || wanted.keywords.is_some()
+            || wanted.facts.is_some();
         if !rights.may(Action::Modify) && (describes || !governs) {
             return Err(forbidden("change"));
         }
@@ -148,11 +116,14 @@ impl Session {
             keywords: wanted.keywords.unwrap_or(keywords),
             labels,
         };
+        if let Some(facts) = wanted.facts {
+            (new.facts.recorded, new.facts.notes) = (facts.recorded, facts.notes);
+        }
         change.restate(old, &source, new)?;
         Ok(old.id)
     }
 
-    fn bears_on_access(&self, source: &Source, head: &Head, new: &Labels) -> bool {
+    pub(crate) fn bears_on_access(&self, source: &Source, head: &Head, new: &Labels) -> bool {
         let (old, none) = (&head.curation.labels, BTreeSet::new());
         let of_column =
             |(name, tags): (&String, &BTreeSet<String>)| tags ^ old.columns.get(name).unwrap_or(&none);
@@ -206,26 +177,22 @@ impl Session {
             let why = "that dataset is still there; give this one policies of its own, then say that it is not renamed";
             return Err(Error::new(Code::Conflict, why));
         }
-        let (own, theirs) = (&mut new.curation, former.curation.clone());
-        own.description = own.description.take().or(theirs.description);
-        own.owner = own.owner.take().or(theirs.owner);
-        own.keywords.extend(theirs.keywords);
-        own.labels.tags.extend(theirs.labels.tags);
-        own.labels.security_class = theirs.labels.security_class.or(own.labels.security_class.take());
-        if !theirs.labels.known_columns.is_empty() {
-            own.labels.known_columns = theirs.labels.known_columns;
-        }
-        theirs
-            .labels
-            .columns
-            .into_iter()
-            .for_each(|(name, tags)| own.labels.columns.entry(name).or_default().extend(tags));
+        new.inherit(former);
         new.formerly = former.formerly.iter().copied().filter(|id| *id != new.id).collect();
-        change.curate(former, source, Curation::default())?;
-        for policy in self.snapshot.policies.values().filter(|policy| policy.on.dataset == Some(former.id)) {
-            let on = Target { dataset: Some(new.id), ..policy.on.clone() };
-            change.put_policy(Policy { on, ..Policy::clone(policy) })?;
-        }
-        Ok(())
+        let mut settled = Head { curation: Curation::default(), ..Head::clone(former) };
+        settled.facts.replaced_by = Some(new.id);
+        change.restate(former, source, settled)?;
+        move_policies(change, former.id, new)
     }
+}
+
+/// Puts the policies on one dataset on what it has become.
+pub(crate) fn move_policies(change: &mut Change<'_>, from: Uuid, to: &Head) -> Result<()> {
+    let store = change.so_far().source_by_id(to.source).map(|source| source.store);
+    for policy in change.so_far().policies.clone().values().filter(|policy| policy.on.dataset == Some(from)) {
+        let (store, source) = (policy.on.store.and(store), policy.on.source.and(Some(to.source)));
+        let on = Target { dataset: Some(to.id), store, source, ..policy.on.clone() };
+        change.put_policy(Policy { on, ..Policy::clone(policy) })?;
+    }
+    Ok(())
 }

@@ -1,4 +1,4 @@
-//! Finding, describing and downloading datasets.
+//! Describing and downloading datasets.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -8,7 +8,7 @@ use bytes::Bytes;
 use futures::{StreamExt, TryStreamExt};
 use uuid::Uuid;
 use vlake_graph::{Dataset, Head, Source};
-use vlake_metamodel::{Entity, EntityKind, EntityName, Overlap, Statistics, Variable};
+use vlake_metamodel::{Entity, Overlap, Statistics, Variable};
 use vlake_planner::HASH;
 use vlake_policy::{Action, Rights};
 use vlake_receipts::DatasetUse;
@@ -24,22 +24,6 @@ pub struct Found {
     pub dataset: Dataset,
     pub rights: Rights,
 }
-
-#[derive(Default)]
-pub struct DatasetFilter {
-    /// Words that must all be in the name, comment, description or keywords.
-    pub words: Option<String>,
-    pub store: Option<String>,
-    pub source: Option<String>,
-    pub kind: Option<EntityKind>,
-    /// It, or a narrower one, on the dataset or on a column.
-    pub tag: Option<String>,
-    pub security_class: Option<String>,
-    pub with_rows: bool,
-}
-
-/// A dataset's place in a listing: its source, then its name.
-pub type Position = (String, EntityName);
 
 /// What a receipt has in the place of SQL, for a file's own bytes.
 pub(crate) const DOWNLOAD: &str = "DOWNLOAD ";
@@ -59,69 +43,12 @@ pub(crate) fn as_shown(variable: &Variable, rights: &Rights) -> Option<Variable>
     Some(shown)
 }
 
-impl DatasetFilter {
-    fn takes(&self, source: &Source, head: &Head) -> bool {
-        let has_words = |words: &String| {
-            let notes = head.comment.iter().chain(&head.curation.description).chain(&head.curation.keywords);
-            let text = notes.fold(source.qualify(&head.name), |text, note| text + "\n" + note).to_lowercase();
-            words.to_lowercase().split_whitespace().all(|word| text.contains(word))
-        };
-        self.kind.is_none_or(|kind| kind == head.kind)
-            && (self.security_class.is_none() || self.security_class == head.curation.labels.security_class)
-            && (!self.with_rows || head.kind.has_rows())
-            && self.words.as_ref().is_none_or(has_words)
-    }
+/// Whether some of the dataset's columns may not exist for the caller.
+pub(crate) fn may_hide_columns(rights: &Rights) -> bool {
+    rights.rules().iter().any(|rule| rule.columns.is_some() || rule.known.is_some())
 }
 
 impl Session {
-    /// Up to `limit` datasets after a position, without their columns.
-    pub fn datasets(
-        &self,
-        filter: &DatasetFilter,
-        after: Option<&Position>,
-        limit: usize,
-    ) -> Result<Vec<(Arc<Source>, Head)>> {
-        let store = filter.store.as_ref().map(|name| self.store(name)).transpose()?;
-        let mut sources =
-            filter.source.as_ref().map_or_else(|| self.sources(), |name| Ok(vec![self.source(name)?]))?;
-        sources.retain(|source| store.as_ref().is_none_or(|store| store.id == source.store));
-        let tags = &self.snapshot.tags;
-        let Some(tag) = filter.tag.as_ref().map_or(Some(None), |name| tags.resolve(name).map(Some)) else {
-            return Ok(Vec::new());
-        };
-        let is_tagged = |head: &Head| {
-            let labels = &head.curation.labels;
-            let mut own = labels
-                .tags
-                .iter()
-                .chain(labels.column_tags())
-                .map(String::as_str)
-                .chain([head.kind.as_str()]);
-            tag.is_none_or(|tag| own.any(|own| tags.is_within(own, tag)))
-        };
-        let mut found = Vec::new();
-        for source in sources.iter().filter(|source| after.is_none_or(|(name, _)| source.name >= *name)) {
-            let heads = self.lake.catalog.heads(&self.snapshot, source.id)?;
-            let start = after
-                .filter(|(name, _)| *name == source.name)
-                .map_or(0, |(_, last)| heads.partition_point(|head| head.name <= *last));
-            for head in heads[start..]
-                .iter()
-                .filter(|head| head.removed_at.is_none() && filter.takes(source, head) && is_tagged(head))
-            {
-                if found.len() == limit {
-                    return Ok(found);
-                }
-                let rights = self.rights(source, head)?;
-                // The tag may be only on a column that is hidden.
-                let shown =
-                    rights.may(Action::Display).then(|| self.redacted_head(head, &rights)).filter(is_tagged);
-                found.extend(shown.map(|head| (source.clone(), head)));
-            }
-        }
-        Ok(found)
-    }
-
     /// By its identifier, or by `source.schema.name` or `source.name` without quotes.
     pub fn dataset(&self, key: &str) -> Result<Found> {
         let (source, dataset) = self.whole_dataset(key)?;
@@ -131,17 +58,18 @@ impl Session {
 
     /// Takes it out of the catalog until a harvest finds it again. Its data is not touched.
     pub fn delete_dataset(&self, key: &str) -> Result<()> {
-        self.commit(|session, change| {
-            let (source, dataset) = session.whole_dataset(key)?;
-            if !session.rights(&source, &dataset.head)?.may(Action::Delete) {
-                let name = source.qualify(&dataset.head.name);
-                return Err(Error::new(
-                    Code::Forbidden,
-                    format!("you may not delete {name}; ask its steward"),
-                ));
-            }
-            Ok(change.remove_dataset(&dataset.head, &source)?)
-        })
+        self.commit(|session, change| session.drop_dataset(change, key))
+    }
+
+    pub(crate) fn drop_dataset(&self, change: &mut vlake_graph::Change<'_>, key: &str) -> Result<()> {
+        let (source, dataset) = self.whole_dataset(key)?;
+        self.require(Action::Delete, "delete", &source, &dataset.head)?;
+        Ok(change.remove_dataset(&change.latest(&dataset.head), &source)?)
+    }
+
+    pub(crate) fn require(&self, action: Action, verb: &str, source: &Source, head: &Head) -> Result<()> {
+        let why = || format!("you may not {verb} {}; ask its steward", source.qualify(&head.name));
+        self.rights(source, head)?.may(action).then_some(()).ok_or_else(|| Error::new(Code::Forbidden, why()))
     }
 
     /// A single file's own bytes, for a caller who may read all of it and has not asked for rows; else its rows.
@@ -154,6 +82,9 @@ impl Session {
         let found = self.clone().blocking(find).await?;
         let (head, entity) = (&found.dataset.head, found.dataset.entity.clone());
         let name = found.source.qualify(&head.name);
+        if let Some(location) = &head.facts.location {
+            return Err(Error::invalid(format!("{name} is kept at {location}, which no source reaches")));
+        }
         let table = table_name(&found.source, head);
         let file = head.place.as_ref().filter(|place| !place.is_folder());
         let Some(file) = file.filter(|_| !head.kind.has_rows() || (found.rights.reads_all() && !wants_rows))
@@ -200,11 +131,16 @@ impl Session {
         })
     }
 
-    /// A dataset that the caller may see, with the columns that they may not.
+    /// A dataset that the caller may see, with the columns that they may not. The identifier of one that has moved
+    /// means what it has become.
     pub(crate) fn whole_dataset(&self, key: &str) -> Result<(Arc<Source>, Arc<Dataset>)> {
         let id = key.parse::<Uuid>().map_or_else(|_| self.id_of(key), |id| Ok(Some(id)))?;
-        if let Some(dataset) =
-            id.map(|id| self.lake.catalog.dataset(&self.snapshot, id)).transpose()?.flatten()
+        let load = |id: Option<Uuid>| id.map_or(Ok(None), |id| self.lake.catalog.dataset(&self.snapshot, id));
+        let mut found = load(id)?;
+        if let Some(gone) = found.take_if(|dataset| dataset.head.removed_at.is_some()) {
+            found = load(self.lake.catalog.successor(&self.snapshot, gone.head.id)?.map(|head| head.id))?;
+        }
+        if let Some(dataset) = found
             && let Some(source) = self.snapshot.source_by_id(dataset.head.source)
             && self.sees(source, &dataset.head)?
         {
@@ -214,6 +150,14 @@ impl Session {
     }
 
     fn id_of(&self, name: &str) -> Result<Option<Uuid>> {
+        // A name in any case is looked for in every schema, and every folder may have a file of one name.
+        for (source, name) in names::splits(&self.snapshot, name).filter(|_| !self.snapshot.is_draft()) {
+            if let Some(head) = self.lake.catalog.exactly(&self.snapshot, source.id, &name)?
+                && self.sees(source, &head)?
+            {
+                return Ok(Some(head.id));
+            }
+        }
         let visible = |source: &Source, table: &str| {
             let heads = self.lake.catalog.named(&self.snapshot, source.id, table)?;
             let seen =
@@ -223,7 +167,7 @@ impl Session {
         Ok(names::find(&self.snapshot, name, visible, |head: &Arc<Head>| head)?.map(|(_, head)| head.id))
     }
 
-    fn redacted_head(&self, head: &Head, rights: &Rights) -> Head {
+    pub(crate) fn redacted_head(&self, head: &Head, rights: &Rights) -> Head {
         if self.is_admin() {
             return head.clone();
         }
@@ -231,18 +175,22 @@ impl Session {
         let mut curation = head.curation.clone();
         curation.labels.known_columns.clear();
         curation.labels.columns.retain(|column, _| rights.sees_column(column) || rights.may(Action::Govern));
+        // A job may have reported a table's columns as its signals.
+        let mut facts = head.facts.clone();
+        facts.signals = facts.signals.filter(|_| !may_hide_columns(rights));
         Head {
+            facts,
             statistics,
             curation,
             overlap: Overlap::With(Vec::new()),
-            native_id: None,
+            native_id: head.facts.location.as_ref().and(head.native_id.clone()),
             formerly: BTreeSet::new(),
             ..head.clone()
         }
     }
 
     /// Without the hidden columns, and without any key that touches one or points to a hidden dataset.
-    fn redacted(&self, source: &Source, dataset: &Dataset, rights: &Rights) -> Result<Dataset> {
+    pub(crate) fn redacted(&self, source: &Source, dataset: &Dataset, rights: &Rights) -> Result<Dataset> {
         let head = self.redacted_head(&dataset.head, rights);
         let mut entity = Entity {
             statistics: head.statistics.clone(),

@@ -165,7 +165,7 @@ impl CatalogView for Door {
         let source = self.source(source)?;
         self.visible(
             source,
-            &self.session.lake.catalog.heads(&self.session.snapshot, source.id).map_err(internal)?,
+            &self.session.lake.catalog.tables(&self.session.snapshot, source).map_err(internal)?,
         )
     }
 
@@ -211,7 +211,7 @@ impl CatalogView for Door {
         }
         if !dataset.head.kind.has_rows() {
             return Err(Error::Invalid(format!(
-                "{table} is a raw file, with no rows; download it as a dataset's content"
+                "{table} is a raw file or is kept elsewhere, and has no rows; download it as a dataset's content"
             )));
         }
         Ok(Guard {

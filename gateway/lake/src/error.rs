@@ -8,6 +8,7 @@ pub struct Error {
     pub code: Code,
     /// Names the cause, and the cure where there is one.
     pub detail: String,
+    pub report: Option<std::sync::Arc<vlake_graph::Report>>,
 }
 
 /// What kind of failure it is. The names are part of the public contract.
@@ -21,6 +22,8 @@ pub enum Code {
     NotAcceptable,
     Conflict,
     InvalidRequest,
+    /// What was to be stored breaks a SHACL shape.
+    ShapeViolation,
     TooLarge,
     /// A source that was being registered or changed could not be reached, or refused the login.
     ConnectionFailed,
@@ -49,7 +52,7 @@ impl Code {
 
 impl Error {
     pub fn new(code: Code, detail: impl Into<String>) -> Self {
-        Self { code, detail: detail.into() }
+        Self { code, detail: detail.into(), report: None }
     }
 
     pub fn invalid(detail: impl Into<String>) -> Self {
@@ -59,6 +62,16 @@ impl Error {
     pub fn internal(cause: impl std::fmt::Display) -> Self {
         tracing::error!("{cause}");
         Self::new(Code::Internal, cause.to_string())
+    }
+
+    /// Says what it is about.
+    pub(crate) fn about(self, what: impl std::fmt::Display) -> Self {
+        Self { detail: format!("{what}: {}", self.detail), ..self }
+    }
+
+    /// For something that a request names in its body, rather than in its path.
+    pub(crate) fn in_body(self) -> Self {
+        if self.code == Code::NotFound { Self::invalid(self.detail) } else { self }
     }
 
     /// The same for what is hidden as for what is absent.
@@ -82,8 +95,19 @@ impl From<vlake_graph::Error> for Error {
         match error {
             vlake_graph::Error::Invalid(detail) => Self::invalid(detail),
             vlake_graph::Error::Conflict(detail) => Self::new(Code::Conflict, detail),
+            vlake_graph::Error::TooLarge(detail) => Self::new(Code::TooLarge, detail),
+            vlake_graph::Error::TimedOut(detail) => Self::new(Code::TimedOut, detail),
+            vlake_graph::Error::Violations(report) => {
+                Self { code: Code::ShapeViolation, detail: report.to_string(), report: Some(report.into()) }
+            }
             vlake_graph::Error::Storage(detail) => Self::new(Code::Internal, detail),
         }
+    }
+}
+
+impl From<vlake_search::Error> for Error {
+    fn from(error: vlake_search::Error) -> Self {
+        Self::internal(error)
     }
 }
 

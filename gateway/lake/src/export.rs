@@ -7,9 +7,7 @@ use std::ops::ControlFlow;
 use vlake_graph::{ChangeActivity, Export, ExportFormat, Imported, Mapping, QueryActivity};
 use vlake_receipts::Receipt;
 
-use crate::{
-    ChangeRecord, Code, DatasetFilter, Error, PolicyRequest, ReceiptFilter, Result, SavedPolicy, Session,
-};
+use crate::{ChangeRecord, Code, Error, PolicyRequest, ReceiptFilter, Result, SavedPolicy, Session};
 
 /// What to write.
 pub enum Part {
@@ -62,9 +60,9 @@ fn change(export: &mut Export<impl Write>, record: &ChangeRecord) -> std::io::Re
 impl Session {
     /// `base` is the gateway's URL.
     pub fn export(&self, part: Part, format: ExportFormat, base: &str, writer: impl Write) -> Result<()> {
-        let mut export = Export::new(format, base, writer).map_err(unwritten)?;
+        let mut export = Export::new(format, writer).map_err(unwritten)?;
         match part {
-            Part::Catalog { with_queries } => self.export_catalog(&mut export, with_queries)?,
+            Part::Catalog { with_queries } => self.export_catalog(&mut export, base, with_queries)?,
             Part::Policies => {
                 for SavedPolicy { policy, on, .. } in self.policies(None, usize::MAX)? {
                     export
@@ -82,18 +80,8 @@ impl Session {
         export.finish().and_then(|mut writer| writer.flush()).map_err(unwritten)
     }
 
-    fn export_catalog(&self, export: &mut Export<impl Write>, with_queries: bool) -> Result<()> {
-        export.preamble().map_err(unwritten)?;
-        if self.is_admin() {
-            export.everything(&self.lake.catalog).map_err(unwritten)?;
-        } else {
-            self.tags().iter().try_for_each(|tag| export.tag(tag)).map_err(unwritten)?;
-            self.stores()?.iter().try_for_each(|store| export.store(store)).map_err(unwritten)?;
-            self.sources()?.iter().try_for_each(|source| export.source_outline(source)).map_err(unwritten)?;
-            for (source, head) in self.datasets(&DatasetFilter::default(), None, usize::MAX)? {
-                export.dataset(&self.dataset(&head.id.to_string())?.dataset, &source).map_err(unwritten)?;
-            }
-        }
+    fn export_catalog(&self, export: &mut Export<impl Write>, base: &str, with_queries: bool) -> Result<()> {
+        export.catalog(&self.window(base)?, self.lake.settings.publisher.as_ref()).map_err(unwritten)?;
         let mut written = Ok(());
         if with_queries {
             self.receipts(&ReceiptFilter::default(), |receipt| {
@@ -133,10 +121,6 @@ impl Session {
             };
             imported.into_iter().map(save).collect()
         };
-        if dry_run {
-            self.lake.catalog.rehearse(|change| make(&self.refreshed(), change))
-        } else {
-            self.commit(make)
-        }
+        self.commit_unless(dry_run, make)
     }
 }

@@ -55,9 +55,7 @@ impl Session {
         let ids: Vec<_> = match policy.on.dataset {
             Some(id) => vec![id],
             None if policy.effect == Effect::Allow || !policy.on.selects() => Vec::new(),
-            None => {
-                self.selected(&policy.on, None)?.iter().take(MOST_TRIED).map(|(_, head)| head.id).collect()
-            }
+            None => self.some_selected(&policy.on, MOST_TRIED)?,
         };
         let mut tried = Vec::new();
         for id in ids {
@@ -133,7 +131,7 @@ impl Session {
                 warnings
                     .push("the view has changed, and is not trusted until the policy is saved again".into());
             }
-            _ if policy.on.selects() && self.selected(&policy.on, None)?.is_empty() => {
+            _ if policy.on.selects() && self.some_selected(&policy.on, 1)?.is_empty() => {
                 warnings.push("no dataset is selected by it yet".into());
             }
             _ => {}

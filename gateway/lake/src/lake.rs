@@ -4,19 +4,26 @@ use std::time::Duration;
 
 use uuid::Uuid;
 use vlake_connector::Registry;
-use vlake_graph::{Catalog, DataDir, Token, User, now, write_private};
+use vlake_graph::{Catalog, DataDir, Publisher, Token, User, now, write_private};
 use vlake_identity::{Kerberos, Oidc, OidcSettings};
+use vlake_ingest::DeadLetters;
 use vlake_planner::{Engine, MemoryLimits};
 use vlake_policy::{ADMINS, Caller};
 use vlake_receipts::{Log, Receipt};
+use vlake_search::Index;
 
+use crate::consumer::Consuming;
+use crate::linking::Linker;
 use crate::links::Links;
+use crate::meaning::{Lexicon, Memo};
 use crate::queries::Running;
-use crate::{ChangeRecord, Error, Result, background};
+use crate::{ChangeRecord, Error, KafkaSettings, Result, background, consumer};
 
 /// In the data directory, if the gateway made the first administrator's token itself.
 pub const ADMIN_TOKEN_FILE: &str = "admin-token";
 pub(crate) const ADMIN: &str = "admin";
+/// Each has a limit of memory of its own. Others wait their turn.
+const SPARQL_AT_ONCE: usize = 4;
 
 #[derive(Clone)]
 pub struct Settings {
@@ -35,10 +42,20 @@ pub struct Settings {
     pub admin_group: Option<String>,
     /// The gateway's own, if it takes Kerberos tickets.
     pub kerberos_principal: Option<String>,
+    pub sparql_timeout: Duration,
+    /// With one, the export meets DCAT-AP.
+    pub publisher: Option<Publisher>,
+    pub kafka: Option<KafkaSettings>,
 }
 
 pub struct Lake {
     pub(crate) catalog: Catalog,
+    pub(crate) index: Index,
+    pub(crate) lexicon: Memo<vlake_policy::Tags, Lexicon>,
+    pub(crate) linker: Memo<vlake_policy::Concepts, Linker>,
+    pub(crate) dead_letters: DeadLetters,
+    pub(crate) consuming: Consuming,
+    pub(crate) sparql_turns: Arc<tokio::sync::Semaphore>,
     pub(crate) engine: Engine,
     pub(crate) links: Links,
     pub(crate) receipts: Log<Receipt>,
@@ -67,6 +84,12 @@ impl Lake {
                 &catalog.mask_key()?,
             )?,
             catalog,
+            index: Index::open(&directory.folder("index")?)?,
+            lexicon: Memo::default(),
+            linker: Memo::default(),
+            dead_letters: DeadLetters(directory.folder("dead-letters")?),
+            consuming: Consuming::default(),
+            sparql_turns: tokio::sync::Semaphore::new(SPARQL_AT_ONCE).into(),
             changes: Log::open(&directory.folder("changes")?),
             oidc: settings.oidc.clone().map(Oidc::new).transpose()?,
             kerberos: settings.kerberos_principal.clone().map(Kerberos::new).transpose()?,
@@ -77,7 +100,9 @@ impl Lake {
             directory,
         });
         lake.ensure_admin()?;
+        lake.build_index()?;
         background::start(&lake);
+        consumer::start(&lake)?;
         Ok(lake)
     }
 
@@ -94,7 +119,11 @@ impl Lake {
         if self.running.cancel_where(|_| true, "the gateway is shutting down") > 0 {
             tokio::time::sleep(Duration::from_millis(500)).await;
         }
+        self.consuming.stop().await;
         self.links.close().await;
+        if let Err(cause) = self.index_touched().and_then(|()| Ok(self.catalog.settle()?)) {
+            tracing::warn!("the next start will replay the journal: {cause}");
+        }
         if let Err(cause) = self.receipts.sync() {
             tracing::error!("the last receipts were not synced: {cause}");
         }

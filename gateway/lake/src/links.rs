@@ -24,6 +24,11 @@ struct Open {
 }
 
 pub fn config(source: &Source) -> Result<SourceConfig> {
+    if source.is_external() {
+        let why =
+            "it only describes datasets that are kept elsewhere; import its catalog again, or report them";
+        return Err(vlake_connector::Error::config(why));
+    }
     let url = Address::parse(&source.url)?.url;
     Ok(SourceConfig {
         url,

@@ -84,12 +84,10 @@ impl Session {
         {
             return Err(forbidden("the target of the policy that has this name"));
         }
-        let unknown =
-            |error: Error| if error.code == Code::NotFound { Error::invalid(error.detail) } else { error };
-        let store = on.store.as_ref().map(|name| self.store(name)).transpose().map_err(unknown)?;
-        let source = on.source.as_ref().map(|name| self.source(name)).transpose().map_err(unknown)?;
+        let store = on.store.as_ref().map(|name| self.store(name)).transpose().map_err(Error::in_body)?;
+        let source = on.source.as_ref().map(|name| self.source(name)).transpose().map_err(Error::in_body)?;
         let dataset =
-            on.dataset.as_ref().map(|name| self.whole_dataset(name)).transpose().map_err(unknown)?;
+            on.dataset.as_ref().map(|name| self.whole_dataset(name)).transpose().map_err(Error::in_body)?;
         bind(&mut policy, &on, &self.snapshot.tags, store.as_deref(), source.as_ref(), dataset)?;
         if !self.governs_target(&policy.on)? {
             return Err(forbidden(if policy.on.store.or(policy.on.source).or(policy.on.dataset).is_some() {

@@ -341,7 +341,7 @@ impl Session {
                 own.filter(|_| receipt.state == State::Succeeded && receipt.started_at >= since)
                 && seen.insert((user.clone(), sql.clone()))
             {
-                let question = Question { sql: sql.clone(), params: params.clone(), source: source.clone() };
+                let question = Question::of_record(sql.clone(), params.clone(), source.clone());
                 outcomes.add(id.to_string(), user, own.judge(|session| reads(session, &question)));
             }
             if seen.len() < MOST_QUERIES { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }

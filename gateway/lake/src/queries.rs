@@ -183,8 +183,10 @@ impl Session {
     pub async fn query(&self, question: Question) -> Result<Rows> {
         self.clone()
             .blocking(move |session| {
-                let (mut run, door) =
-                    (Run::new(session, &question.sql, &question.params), Arc::new(Door::new(session)));
+                let (mut run, door) = (
+                    Run::new(session, &question.sql, &question.recorded_params()),
+                    Arc::new(Door::new(session)),
+                );
                 let plan = planned(|| session.lake.engine.plan(&question, door.clone()));
                 run.receipt.datasets = door.datasets(&plan.as_ref().map(Plan::scans).unwrap_or_default());
                 let used = std::mem::take(&mut *door.used.lock());

@@ -4,7 +4,7 @@ use vlake_graph::{Dataset, Source};
 use vlake_metamodel::EntityKind;
 use vlake_policy::Effect;
 
-use crate::{Position, Result, Session, personal};
+use crate::{DatasetFilter, Position, Result, Session, personal};
 
 /// How many datasets one page looks at.
 const LOOKED_AT: usize = 1000;
@@ -37,27 +37,23 @@ impl Session {
     pub fn reviews(
         &self,
         source: Option<&str>,
-        after: Option<&Position>,
+        after: Option<Position>,
     ) -> Result<(Vec<Review>, Option<Position>)> {
         self.require_steward("see what awaits a steward")?;
-        let sources = source.map_or_else(|| self.sources(), |name| Ok(vec![self.source(name)?]))?;
-        let (anyone, mut found, mut looked_at) = (self.under(self.rules.for_anyone()), Vec::new(), 0);
-        for source in sources.iter().filter(|source| after.is_none_or(|(name, _)| source.name >= *name)) {
-            let is_next = |name| after.is_none_or(|(own, last)| *own != source.name || name > last);
-            for head in self.lake.catalog.heads(&self.snapshot, source.id)?.iter() {
-                if !is_next(&head.name) || head.removed_at.is_some() || !self.governs_dataset(source, head) {
-                    continue;
-                }
-                if let Some(dataset) = self.lake.catalog.dataset(&self.snapshot, head.id)? {
-                    found.extend(anyone.concerns(source, &dataset)?);
-                }
-                looked_at += 1;
-                if looked_at == LOOKED_AT {
-                    return Ok((found, Some((source.name.clone(), head.name.clone()))));
-                }
+        let filter = DatasetFilter { source: source.map(Into::into), ..DatasetFilter::default() };
+        let may_concern = |class: &vlake_search::Class| {
+            class.is_special || vlake_policy::Tags::kind(&class.kind).is_some_and(EntityKind::has_rows)
+        };
+        let page = self.search_among(&filter, after, LOOKED_AT, &may_concern)?;
+        let (anyone, mut found) = (self.under(self.rules.for_anyone()), Vec::new());
+        for (source, head) in &page.datasets {
+            if let Some(dataset) = self.lake.catalog.dataset(&self.snapshot, head.id)?
+                && self.governs_dataset(source, &dataset.head)
+            {
+                found.extend(anyone.concerns(source, &dataset)?);
             }
         }
-        Ok((found, None))
+        Ok((found, page.next))
     }
 
     /// The first few, of what a harvest has added or changed.

@@ -129,6 +129,18 @@ impl Session {
         Ok(head.removed_at.is_none() && self.rights(source, head)?.may(Action::Display))
     }
 
+    /// A live dataset that the caller may see, with nothing left out.
+    pub(crate) fn visible_head(&self, id: Uuid) -> Result<Option<(Arc<Source>, Arc<Head>, Rights)>> {
+        let head = self.lake.catalog.head(&self.snapshot, id)?.filter(|head| head.removed_at.is_none());
+        let Some((source, head)) =
+            head.and_then(|head| Some((self.snapshot.source_by_id(head.source)?, head)))
+        else {
+            return Ok(None);
+        };
+        let rights = self.rights(source, &head)?;
+        Ok(rights.may(Action::Display).then(|| (source.clone(), head, rights)))
+    }
+
     pub(crate) fn governs_dataset(&self, source: &Source, head: &Head) -> bool {
         self.rules.rights(&head.resource(source)).may(Action::Govern)
     }
@@ -142,9 +154,12 @@ impl Session {
         if self.source_rights(source).may(Action::Display) {
             return Ok(true);
         }
-        for allow in
-            self.rules.all().filter(|policy| policy.effect == Effect::Allow && policy.on.picks_datasets())
-        {
+        let mut allows =
+            self.rules.all().filter(|policy| policy.effect == Effect::Allow && policy.on.picks_datasets());
+        if !self.snapshot.is_draft() {
+            return Ok(allows.next().is_some() && self.peopled_sources()?.contains(&source.id));
+        }
+        for allow in allows {
             for (_, head) in self.selected(&allow.on, Some(source.id))? {
                 if self.sees(source, &head)? {
                     return Ok(true);

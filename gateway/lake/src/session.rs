@@ -24,6 +24,8 @@ pub struct Session {
     pub(crate) rules: Rules,
     /// For each source that has been asked about, up to two datasets that the caller is restricted on.
     pub(crate) restricted: Arc<Mutex<HashMap<Uuid, Vec<Uuid>>>>,
+    /// The sources in which the caller may see a dataset, once that has been asked.
+    pub(crate) peopled: Arc<std::sync::OnceLock<std::collections::HashSet<Uuid>>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,7 +52,16 @@ impl Session {
         let rules = rules.also_bound_by(
             user.claims.iter().filter(|_| sign_in != SignIn::Oidc).flat_map(|own| &own.groups),
         );
-        Self { lake, snapshot, user, sign_in, actor: None, rules, restricted: Arc::default() }
+        Self {
+            lake,
+            snapshot,
+            user,
+            sign_in,
+            actor: None,
+            rules,
+            restricted: Arc::default(),
+            peopled: Arc::default(),
+        }
     }
 
     /// Runs work that may block on the disk on a thread that may.
@@ -99,7 +110,7 @@ impl Session {
     }
 
     pub(crate) fn under(&self, rules: Rules) -> Self {
-        Self { rules, restricted: Arc::default(), ..self.clone() }
+        Self { rules, restricted: Arc::default(), peopled: Arc::default(), ..self.clone() }
     }
 
     pub(crate) fn require_admin(&self, to: &str) -> Result<()> {
@@ -110,13 +121,34 @@ impl Session {
 
     /// A steward of anything will do.
     pub(crate) fn require_steward(&self, to: &str) -> Result<()> {
-        let governs = || {
-            self.rules
-                .all()
-                .any(|each| each.effect == Effect::Allow && each.actions.contains(&Action::Govern))
+        self.require_some(&[Action::Govern], &format!("only an administrator or a steward may {to}"))
+    }
+
+    /// Fails unless a policy allows the caller one of these actions on anything at all.
+    pub(crate) fn require_some(&self, actions: &[Action], refusal: &str) -> Result<()> {
+        let allows = |policy: &Arc<vlake_policy::Policy>| {
+            policy.effect == Effect::Allow && actions.iter().any(|action| policy.actions.contains(action))
         };
-        (self.is_admin() || governs()).then_some(()).ok_or_else(|| {
-            Error::new(Code::Forbidden, format!("only an administrator or a steward may {to}"))
-        })
+        (self.is_admin() || self.rules.all().any(allows))
+            .then_some(())
+            .ok_or_else(|| Error::new(Code::Forbidden, refusal))
+    }
+}
+
+impl Lake {
+    /// For what the gateway does in a user's name, with nobody signed in.
+    pub(crate) fn acting_for(self: &Arc<Self>, name: &str) -> Result<Session> {
+        let snapshot = self.catalog.snapshot();
+        let user = snapshot.users.get(name).filter(|user| !user.disabled).cloned();
+        let user =
+            user.ok_or_else(|| Error::invalid(format!("there is no user \"{name}\", or they are disabled")))?;
+        Ok(Session::new(self.clone(), snapshot, user, SignIn::Token { expires_at: None }))
+    }
+
+    /// For the gateway's own checks, whose findings are filtered before anyone is shown them.
+    pub(crate) fn overseer(self: &Arc<Self>, snapshot: Arc<Snapshot>) -> Session {
+        let caller =
+            vlake_policy::Caller { groups: [vlake_policy::ADMINS.into()].into(), ..Default::default() };
+        Session::new(self.clone(), snapshot, User::new(caller).into(), SignIn::Token { expires_at: None })
     }
 }

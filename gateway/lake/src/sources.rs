@@ -33,6 +33,8 @@ pub enum SourceState {
     /// All of its connections are in use, so it was not asked.
     Busy,
     Down(String),
+    /// It only holds descriptions.
+    External,
 }
 
 /// While a source is being set up, its faults are the request's.
@@ -79,12 +81,14 @@ impl Lake {
             .source_by_id(id)
             .ok_or_else(|| Error::new(Code::NotFound, "the source has been deleted"))?;
         let failed = |cause| Error::of_source(&format!("harvesting {}", source.name), &cause);
+        links::config(source).map_err(of_setup)?;
         let link = self.links.link(&snapshot, source).map_err(failed)?;
         let found = extract(&link.source, &link.gate).await.map_err(failed)?;
         let (lake, source) = (self.clone(), Source::clone(source));
         blocking(move || {
             let _turn = turn;
-            Ok(lake.catalog.commit(|change| change.harvest(source, found, user.as_deref(), started_at))?)
+            lake.catalog
+                .commit(|change| lake.store_harvest(change, source, found, user.as_deref(), started_at))
         })
         .await
     }
@@ -111,6 +115,9 @@ impl Session {
     }
 
     pub async fn source_state(&self, source: &Source) -> SourceState {
+        if source.is_external() {
+            return SourceState::External;
+        }
         let latest = self.lake.catalog.snapshot();
         let link = match latest.source_by_id(source.id).map(|source| self.lake.links.link(&latest, source)) {
             Some(Ok(link)) => link,
@@ -221,8 +228,9 @@ impl Session {
         let by = self.user.caller.name.clone();
         blocking(move || {
             let _turn = turn;
-            let report =
-                lake.catalog.commit(|change| change.harvest(source, found, Some(&by), started_at))?;
+            let report = lake
+                .catalog
+                .commit(|change| lake.store_harvest(change, source, found, Some(&by), started_at))?;
             let saved = lake.catalog.snapshot().source_by_id(id).cloned();
             Ok((saved.ok_or_else(|| Error::new(Code::NotFound, "the source has been deleted"))?, report))
         })

@@ -16,7 +16,13 @@ impl Session {
     /// By its name or an alias.
     pub fn tag(&self, name: &str) -> Result<Arc<Tag>> {
         let tags = &self.snapshot.tags;
-        let missing = || Error::new(Code::NotFound, format!("there is no tag \"{name}\""));
+        let missing = || match tags.concepts.find(name) {
+            Some(own) => Error::invalid(format!(
+                "\"{name}\" is a concept of the vocabulary \"{}\"; search the concepts for it",
+                own.vocabulary
+            )),
+            None => Error::new(Code::NotFound, format!("there is no tag \"{name}\"")),
+        };
         tags.resolve(name).and_then(|own| tags.get(own)).cloned().ok_or_else(missing)
     }
 
@@ -64,7 +70,10 @@ impl Session {
 
 /// In an order in which each can be saved.
 pub(crate) fn broadest_first(mut tags: Vec<Tag>) -> Vec<Tag> {
-    let all = Tags(tags.iter().map(|tag| (tag.name.clone(), tag.clone().into())).collect());
+    let all = Tags {
+        own: tags.iter().map(|tag| (tag.name.clone(), tag.clone().into())).collect(),
+        ..Tags::default()
+    };
     tags.sort_by_cached_key(|tag| all.upwards(&tag.name).count());
     tags
 }

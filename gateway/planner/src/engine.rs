@@ -17,7 +17,7 @@ use crate::explain::Explanation;
 use crate::memory::QueryPool;
 use crate::plan::{Course, Plan};
 use crate::scan::{KeyedHash, Restrictions};
-use crate::{CatalogView, Error, Expression, Identity, MemoryLimits, Result, json};
+use crate::{CatalogView, Error, Expression, Identity, MemoryLimits, Origins, Result, json};
 
 /// Up to this size, the side of a join that is kept in memory is one table that all threads search. A larger one
 /// is divided among them, and so is the other side.
@@ -30,6 +30,43 @@ pub struct Question {
     pub params: Vec<serde_json::Value>,
     /// The source of tables that are named without one.
     pub source: Option<String>,
+    /// The value of each `$name`.
+    pub named: Vec<(String, Constant)>,
+}
+
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Constant {
+    Null,
+    Boolean(bool),
+    /// An integer or a decimal, with all its digits.
+    Number(String),
+    Double(String),
+    Text(String),
+    Date(String),
+    Timestamp(String),
+}
+
+impl Question {
+    /// Its parameters as a receipt keeps them: named ones are one object, which no other parameter can be.
+    pub fn recorded_params(&self) -> Vec<serde_json::Value> {
+        let named = self.named.iter().map(|(name, value)| (name.clone(), serde_json::json!(value)));
+        if self.named.is_empty() {
+            self.params.clone()
+        } else {
+            vec![serde_json::Value::Object(named.collect())]
+        }
+    }
+
+    pub fn of_record(sql: String, params: Vec<serde_json::Value>, source: Option<String>) -> Self {
+        let named = params
+            .first()
+            .and_then(|own| serde_json::from_value::<std::collections::BTreeMap<_, _>>(own.clone()).ok());
+        match named {
+            Some(named) => Self { sql, source, named: Vec::from_iter(named), params: Vec::new() },
+            None => Self { sql, params, source, named: Vec::new() },
+        }
+    }
 }
 
 pub struct Engine {
@@ -115,6 +152,11 @@ impl Engine {
         ))
     }
 
+    /// Fails unless each name in a query means something to the caller.
+    pub fn check(&self, question: &Question, view: Arc<dyn CatalogView>) -> Result<()> {
+        Tables::new(self.base.clone(), &self.hash, view).plan(question).map(drop)
+    }
+
     /// The columns that a view with this name and SQL has for the caller. It fails if they could not run it.
     pub fn describe_view(&self, name: &str, sql: &str, view: Arc<dyn CatalogView>) -> Result<SchemaRef> {
         let tables = Tables::new(self.base.clone(), &self.hash, view);
@@ -124,6 +166,23 @@ impl Engine {
             .schema()
             .inner()
             .clone())
+    }
+
+    /// Each of those columns by its name, with the tables' columns that it is made from.
+    pub fn trace_view(
+        &self,
+        name: &str,
+        sql: &str,
+        view: Arc<dyn CatalogView>,
+    ) -> Result<Vec<(String, Origins)>> {
+        let plan = Tables::new(self.base.clone(), &self.hash, view).plan_view(name, sql)?;
+        Ok(plan
+            .schema()
+            .fields()
+            .iter()
+            .map(|field| field.name().clone())
+            .zip(crate::origins::of(&plan))
+            .collect())
     }
 
     /// Checks a row filter against its table.

@@ -13,14 +13,16 @@ mod information_schema;
 mod json;
 mod keys;
 mod memory;
+mod origins;
 mod plan;
 mod scan;
 mod sql;
 mod view;
 
-pub use engine::{Engine, Question};
+pub use engine::{Constant, Engine, Question};
 pub use error::{Error, Result};
 pub use memory::MemoryLimits;
+pub use origins::Origins;
 pub use plan::Plan;
 pub use scan::{Gate, ScanReport, bytes_of};
 pub use sql::{MAX_SQL_BYTES, STACK_BYTES, check_expression, quoted};

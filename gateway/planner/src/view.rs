@@ -64,7 +64,7 @@ pub struct Identity {
     pub is_admin: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct TableName {
     pub source: String,
     pub schema: String,

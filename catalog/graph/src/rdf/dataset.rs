@@ -4,27 +4,37 @@ use std::sync::Arc;
 
 use oxigraph::model::{Literal, NamedNode, Triple};
 use uuid::Uuid;
-use vlake_metamodel::{Entity, EntityKind, EntityName, ForeignKey, Overlap, Place, Statistics, Variable};
+use vlake_metamodel::{EntityKind, EntityName, ForeignKey, Overlap, Place, Statistics, Variable};
 use vlake_ontology::{csvw, dcat, dcpac, dct, prov, rdfs};
 use vlake_policy::Labels;
 
 use super::terms::tag_iri;
-use super::{Node, Reader, TAG, USER, about, iri, json, named, text, time};
+use super::{Node, Reader, USER, about, facts, iri, json, named, text, time};
 use crate::{Curation, Dataset, Head, Result, Source};
 
-const MEDIA_TYPES: &str = "https://www.iana.org/assignments/media-types/";
+pub const MEDIA_TYPES: &str = "https://www.iana.org/assignments/media-types/";
 
 pub fn lookup_key(source: Uuid, name: &str) -> Literal {
     text(&format!("{source}/{}", name.to_lowercase()))
 }
 
-fn part(id: Uuid, name: &str) -> NamedNode {
+pub fn part(id: Uuid, name: &str) -> NamedNode {
     NamedNode::new_unchecked(format!("{}#{name}", id.urn()))
 }
 
 /// It stays the same for as long as the column keeps its name.
 pub fn column(id: Uuid, name: &str) -> NamedNode {
     named(&format!("{}#column/", id.urn()), name)
+}
+
+/// That these columns are the dataset's.
+pub fn column_links<'n>(id: Uuid, names: impl Iterator<Item = &'n String>) -> Vec<Triple> {
+    let mut triples = Vec::new();
+    about(&mut triples, part(id, "schema")).all(csvw::COLUMN, names.map(|name| column(id, name)));
+    if !triples.is_empty() {
+        about(&mut triples, iri(id)).has(csvw::TABLE_SCHEMA, part(id, "schema"));
+    }
+    triples
 }
 
 fn position(index: usize) -> Literal {
@@ -44,8 +54,8 @@ pub fn head(head: &Head, source: &Source) -> Vec<Triple> {
         .has(dcat::THEME, tag_iri(head.kind.as_str()))
         .texts(rdfs::COMMENT, &head.comment)
         .texts(dcpac::NATIVE_ID, &head.native_id)
-        .has(dcpac::DIGEST, text(&head.digest))
-        .has(prov::WAS_GENERATED_BY, iri(head.harvest))
+        .texts(dcpac::DIGEST, head.is_harvested().then_some(&head.digest))
+        .all(prov::WAS_GENERATED_BY, head.activity.map(iri))
         .has(dct::MODIFIED, time(head.modified_at))
         .all(prov::WAS_DERIVED_FROM, head.formerly.iter().copied().map(iri))
         .texts(dct::DESCRIPTION, &head.curation.description)
@@ -56,6 +66,7 @@ pub fn head(head: &Head, source: &Source) -> Vec<Triple> {
         .texts(dcpac::DECIDED_COLUMN, labels.columns.keys())
         .texts(dcpac::KNOWN_COLUMN, &labels.known_columns)
         .texts(dcpac::LAST_COLUMN, &head.last_columns);
+    facts::write(&mut triples, head.id, &head.facts);
     for (name, tags) in &labels.columns {
         about(&mut triples, column(head.id, name)).all(dcat::THEME, tags.iter().map(|tag| tag_iri(tag)));
     }
@@ -68,6 +79,7 @@ pub fn head(head: &Head, source: &Source) -> Vec<Triple> {
         EntityKind::View | EntityKind::MaterializedView => dcpac::VIEW,
         EntityKind::TabularFile => dcpac::TABULAR_FILE,
         EntityKind::RawFile => dcpac::RAW_FILE,
+        EntityKind::ExternalDataset => dcpac::EXTERNAL_DATASET,
     };
     let overlaps = if let Overlap::With(names) = &head.overlap { names.as_slice() } else { &[] };
     about(&mut triples, subject.clone())
@@ -80,14 +92,18 @@ pub fn head(head: &Head, source: &Source) -> Vec<Triple> {
         .all(
             dcpac::DISTINCT_COUNTS,
             Some(&head.statistics.distinct).filter(|counts| !counts.is_empty()).map(json),
-        )
-        .has(dcat::DISTRIBUTION, distribution.clone());
-    let media_type = |place: &Place| NamedNode::new_unchecked(format!("{MEDIA_TYPES}{}", place.media_type));
-    about(&mut triples, distribution)
-        .a(dcat::DISTRIBUTION_CLASS)
-        .all(dcat::BYTE_SIZE, head.statistics.bytes.map(Literal::from))
-        .all(dcat::MEDIA_TYPE, head.place.as_ref().map(media_type))
-        .texts(dcpac::PATH, head.place.as_ref().map(|place| &place.path));
+        );
+    if head.facts.copies.is_empty() {
+        let media_type =
+            |place: &Place| NamedNode::new_unchecked(format!("{MEDIA_TYPES}{}", place.media_type));
+        about(&mut triples, subject.clone()).has(dcat::DISTRIBUTION, distribution.clone());
+        about(&mut triples, distribution)
+            .a(dcat::DISTRIBUTION_CLASS)
+            .all(dcat::BYTE_SIZE, head.statistics.bytes.map(Literal::from))
+            .all(dcat::MEDIA_TYPE, head.place.as_ref().map(media_type))
+            .texts(dcpac::PATH, head.place.as_ref().map(|place| &place.path));
+    }
+    facts::write_copies(&mut triples, head.id, &head.facts.copies);
     about(&mut triples, iri(source.id)).has(dcat::SERVES_DATASET, subject.clone());
     about(&mut triples, iri(source.store)).has(dcat::DATASET, subject);
     triples
@@ -105,10 +121,10 @@ pub fn read_head(reader: &Reader<'_>, id: Uuid) -> Result<Option<Head>> {
     overlaps.sort();
     let media_type = distribution.names(dcat::MEDIA_TYPE, MEDIA_TYPES).pop_first();
     let tags_of = |name: String| {
-        Ok((name.clone(), reader.node_with(&column(id, &name), &[dcat::THEME])?.names(dcat::THEME, TAG)))
+        Ok((name.clone(), reader.node_with(&column(id, &name), &[dcat::THEME])?.tags(dcat::THEME)))
     };
     let labels = Labels {
-        tags: node.names(dcat::THEME, TAG),
+        tags: node.tags(dcat::THEME),
         security_class: node.optional(dcpac::SECURITY_CLASS)?,
         columns: node.set(dcpac::DECIDED_COLUMN).into_iter().map(tags_of).collect::<Result<_>>()?,
         known_columns: node.set(dcpac::KNOWN_COLUMN),
@@ -133,8 +149,9 @@ pub fn read_head(reader: &Reader<'_>, id: Uuid) -> Result<Option<Head>> {
             .optional(dcpac::PATH)?
             .zip(media_type)
             .map(|(path, media_type)| Place { path, media_type }),
-        digest: node.one(dcpac::DIGEST)?,
-        harvest: node.one(prov::WAS_GENERATED_BY)?,
+        digest: node.optional(dcpac::DIGEST)?.unwrap_or_default(),
+        activity: node.optional(prov::WAS_GENERATED_BY)?,
+        facts: facts::read(reader, id, &node)?,
         modified_at: node.one(dct::MODIFIED)?,
         formerly: node.strs(prov::WAS_DERIVED_FROM).filter_map(|link| link.parse().ok()).collect(),
         removed_at: node.optional(prov::INVALIDATED_AT_TIME)?,
@@ -199,20 +216,17 @@ pub fn schema(dataset: &Dataset) -> Vec<Triple> {
 }
 
 pub fn read(reader: &Reader<'_>, head: Head) -> Result<Dataset> {
+    if !head.kind.has_rows() {
+        return Ok(head.into());
+    }
     let schema = reader.node(&part(head.id, "schema"))?;
     let in_order = |predicate| -> Result<Vec<Node>> {
         let mut nodes = schema.links(predicate).map(|link| reader.node(link)).collect::<Result<Vec<_>>>()?;
         nodes.sort_by_cached_key(|node| node.one::<u64>(dcpac::POSITION).ok());
         Ok(nodes)
     };
-    let mut entity = Entity {
-        comment: head.comment.clone(),
-        statistics: head.statistics.clone(),
-        overlap: head.overlap.clone(),
-        native_id: head.native_id.clone(),
-        place: head.place.clone(),
-        ..Entity::new(head.name.clone(), head.kind)
-    };
+    let Dataset { head, entity, .. } = head.into();
+    let mut entity = Arc::unwrap_or_clone(entity);
     let (mut primary_key, mut targets) = (Vec::<(u64, String)>::new(), Vec::new());
     for node in in_order(csvw::COLUMN)? {
         let name: String = node.one(csvw::NAME)?;

@@ -2,6 +2,7 @@
 //! must render as it was written.
 
 pub mod dataset;
+pub mod facts;
 pub mod policy;
 pub mod service;
 pub mod terms;
@@ -28,6 +29,8 @@ pub const GROUP: &str = "urn:vlake:group:";
 pub const TAG: &str = "urn:vlake:tag:";
 pub const VIEW: &str = "urn:vlake:view:";
 pub const POLICY: &str = "urn:vlake:policy:";
+pub const SYNTAX: &str = "http://www.w3.org/1999/02/22-rdf-syntax-ns#";
+pub const XSD: &str = "http://www.w3.org/2001/XMLSchema#";
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'_').remove(b'-').remove(b'.');
 
 pub fn iri(id: Uuid) -> NamedNode {
@@ -36,6 +39,40 @@ pub fn iri(id: Uuid) -> NamedNode {
 
 pub fn named(prefix: &str, name: &str) -> NamedNode {
     NamedNode::new_unchecked(format!("{prefix}{}", utf8_percent_encode(name, ESCAPED)))
+}
+
+/// The name that [`named`] made an IRI of, and of whose record the IRI may be a part.
+pub fn name_in(iri: &str, prefix: &str) -> Option<String> {
+    Some(percent_decode_str(iri.strip_prefix(prefix)?.split('#').next()?).decode_utf8_lossy().into_owned())
+}
+
+/// The identifier of the record that an IRI is of, or is a part of.
+pub fn record_id(iri: &str) -> Option<Uuid> {
+    iri.strip_prefix("urn:uuid:")?.split('#').next()?.parse().ok()
+}
+
+/// Whether the lake makes IRIs like this one.
+pub fn is_own(iri: &str) -> bool {
+    iri.starts_with("urn:vlake:") || iri.starts_with("urn:uuid:")
+}
+
+pub fn subject(triple: &Triple) -> &str {
+    match &triple.subject {
+        NamedOrBlankNode::NamedNode(own) => own.as_str(),
+        NamedOrBlankNode::BlankNode(own) => own.as_str(),
+    }
+}
+
+/// What some triples say of each subject, in the order of the subjects' IRIs.
+pub fn nodes(triples: &[Triple]) -> std::collections::BTreeMap<&str, Node> {
+    let mut nodes = std::collections::BTreeMap::new();
+    for triple in triples {
+        let node = nodes
+            .entry(subject(triple))
+            .or_insert_with(|| Node::new(NamedNode::new_unchecked(subject(triple))));
+        node.add(triple.predicate.clone(), triple.object.clone());
+    }
+    nodes
 }
 
 pub fn time(time: DateTime<Utc>) -> Literal {
@@ -125,19 +162,30 @@ impl Reader<'_> {
         predicate: NamedNodeRef<'_>,
         object: impl Into<TermRef<'o>>,
     ) -> Result<Vec<NamedNode>> {
-        let quads = self.0.quads_for_pattern(
-            None,
-            Some(predicate),
-            Some(object.into()),
-            Some(GraphNameRef::DefaultGraph),
-        );
-        let mut subjects = Vec::new();
-        for quad in quads {
-            if let NamedOrBlankNode::NamedNode(subject) = quad?.subject {
-                subjects.push(subject);
-            }
-        }
-        Ok(subjects)
+        let triples = self.matching(None, Some(predicate), Some(object.into()));
+        triples.map(|triple| Ok(NamedNode::new_unchecked(subject(&triple?)))).collect()
+    }
+
+    pub fn matching(
+        &self,
+        subject: Option<NamedNodeRef<'_>>,
+        predicate: Option<NamedNodeRef<'_>>,
+        object: Option<TermRef<'_>>,
+    ) -> impl Iterator<Item = Result<Triple>> + use<'_> {
+        let graph = Some(GraphNameRef::DefaultGraph);
+        self.0
+            .quads_for_pattern(subject.map(Into::into), predicate, object, graph)
+            .map(|quad| Ok(quad?.into()))
+    }
+
+    pub fn triples(&self, subject: &NamedNode) -> Result<Vec<Triple>> {
+        self.matching(Some(subject.as_ref()), None, None).collect()
+    }
+
+    /// The records that have a property.
+    pub fn having(&self, predicate: NamedNodeRef<'_>) -> impl Iterator<Item = Result<Uuid>> + use<'_> {
+        let triples = self.matching(None, Some(predicate), None);
+        triples.filter_map(|triple| triple.map(|triple| record_id(subject(&triple))).transpose())
     }
 
     pub fn instances(&self, class: NamedNodeRef<'_>) -> Result<Vec<NamedNode>> {
@@ -194,8 +242,30 @@ impl Node {
 
     /// The names that [`named`] made the links of.
     pub fn names(&self, predicate: NamedNodeRef<'_>, prefix: &str) -> BTreeSet<String> {
-        let names = self.strs(predicate).filter_map(|link| link.strip_prefix(prefix));
-        names.map(|name| percent_decode_str(name).decode_utf8_lossy().into_owned()).collect()
+        self.strs(predicate).filter_map(|link| name_in(link, prefix)).collect()
+    }
+
+    /// The names of the tags that it links to, but for kinds of dataset.
+    pub fn tags(&self, predicate: NamedNodeRef<'_>) -> BTreeSet<String> {
+        let links = self.links(predicate).map(NamedNode::as_str);
+        links
+            .filter(|link| !link.starts_with(vlake_ontology::dcpac::NAMESPACE))
+            .map(terms::tag_name)
+            .collect()
+    }
+
+    /// The text in English, else that with no language, else the first in order.
+    pub fn english(&self, predicate: NamedNodeRef<'_>) -> Option<String> {
+        let literals = self.terms(predicate).iter().filter_map(|term| match term {
+            Term::Literal(own) if !own.value().trim().is_empty() => Some(own),
+            _ => None,
+        });
+        let rank = |own: &Literal| {
+            own.language().map_or(1, |tag| if tag.split('-').next() == Some("en") { 0 } else { 2 })
+        };
+        literals
+            .min_by_key(|own| (rank(own), own.language(), own.value()))
+            .map(|own| own.value().trim().into())
     }
 
     pub fn flag(&self, predicate: NamedNodeRef<'_>) -> bool {

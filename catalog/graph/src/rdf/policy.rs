@@ -9,8 +9,8 @@ use sha2::{Digest, Sha256};
 use vlake_ontology::{dcpac, dct, odrl};
 use vlake_policy::{Action, Effect, ONE_USER, Policy, Target};
 
-use super::terms::tag_iri;
-use super::{GROUP, LAKE, Node, POLICY, Reader, TAG, USER, about, iri, named, text, time};
+use super::terms::{tag_iri, tag_name};
+use super::{GROUP, LAKE, Node, POLICY, Reader, USER, about, iri, named, text, time};
 use crate::Result;
 
 pub const ACTIONS: [(Action, NamedNodeRef<'static>); 5] = [
@@ -140,9 +140,7 @@ fn constraint(
 
 /// The name of the tag that a constraint's value is.
 pub fn tag_of(constraint: &Node) -> Option<String> {
-    [TAG, dcpac::NAMESPACE]
-        .into_iter()
-        .find_map(|prefix| constraint.names(odrl::RIGHT_OPERAND, prefix).pop_first())
+    constraint.links(odrl::RIGHT_OPERAND).next().map(|tag| tag_name(tag.as_str()))
 }
 
 pub fn read(reader: &Reader<'_>, subject: &NamedNode) -> Result<Policy> {

@@ -8,6 +8,7 @@ use uuid::Uuid;
 use vlake_ontology::{dcat, dcpac, dct, foaf, odrl, prov};
 use vlake_policy::Caller;
 
+use super::terms::{VOCABULARY, vocabulary_iri};
 use super::{GROUP, LAKE, Reader, USER, about, iri, json, named, text, time};
 use crate::{Item, Result, Source, Store, User};
 
@@ -25,13 +26,15 @@ pub fn store(store: &Store) -> Vec<Triple> {
         .a(dcpac::STORE)
         .has(dct::IDENTIFIER, text(&store.id.to_string()))
         .has(dct::TITLE, text(&store.name))
-        .has(dcat::THEME_TAXONOMY, dcpac::KINDS);
+        .all(dcat::THEME_TAXONOMY, [dcpac::KINDS, dcpac::TAGS])
+        .all(dcat::THEME_TAXONOMY, store.vocabularies.iter().map(|name| vocabulary_iri(name)));
     triples
 }
 
 pub fn read_store(reader: &Reader<'_>, subject: &NamedNode) -> Result<Store> {
-    let node = reader.node_with(subject, &[dct::IDENTIFIER, dct::TITLE])?;
-    Ok(Store { id: node.one(dct::IDENTIFIER)?, name: node.one(dct::TITLE)? })
+    let node = reader.node_with(subject, &[dct::IDENTIFIER, dct::TITLE, dcat::THEME_TAXONOMY])?;
+    let vocabularies = node.names(dcat::THEME_TAXONOMY, VOCABULARY);
+    Ok(Store { id: node.one(dct::IDENTIFIER)?, name: node.one(dct::TITLE)?, vocabularies })
 }
 
 /// What anyone who may see one of its datasets may know of a source.

@@ -7,9 +7,25 @@ use vlake_policy::{Tag, Tags};
 use super::{Reader, TAG, VIEW, about, iri, named, text};
 use crate::{Result, View};
 
-/// Also for a kind of dataset, which the ontology defines.
+pub const VOCABULARY: &str = "urn:vlake:vocabulary:";
+
+pub fn vocabulary_iri(name: &str) -> NamedNode {
+    named(VOCABULARY, name)
+}
+
+/// Also for a kind of dataset, which the ontology defines. An imported concept's name is its IRI.
 pub fn tag_iri(name: &str) -> NamedNode {
-    named(if Tags::kind(name).is_some() { dcpac::NAMESPACE } else { TAG }, name)
+    match name.contains(':') {
+        true => NamedNode::new_unchecked(name),
+        false => named(if Tags::kind(name).is_some() { dcpac::NAMESPACE } else { TAG }, name),
+    }
+}
+
+pub fn tag_name(iri: &str) -> String {
+    [TAG, dcpac::NAMESPACE]
+        .into_iter()
+        .find_map(|prefix| super::name_in(iri, prefix))
+        .unwrap_or_else(|| iri.into())
 }
 
 pub fn tag(tag: &Tag) -> Vec<Triple> {
@@ -29,7 +45,7 @@ pub fn read_tag(reader: &Reader<'_>, subject: &NamedNode) -> Result<Tag> {
     Ok(Tag {
         name: node.one(skos::NOTATION)?,
         label: node.optional(skos::PREF_LABEL)?,
-        broader: node.names(skos::BROADER, TAG).pop_first(),
+        broader: node.tags(skos::BROADER).pop_first(),
         aliases: node.set(skos::ALT_LABEL),
     })
 }

@@ -12,6 +12,7 @@ use super::Routes;
 use super::policies::Policy;
 use super::sources::SourceSettings;
 use super::tags::Tag;
+use super::templates::Template;
 use super::views::View;
 use crate::extract::{Body, Caller, Query};
 use crate::problem::Answer;
@@ -34,12 +35,15 @@ struct LakeFile {
     datasets: Option<Vec<DeclaredDataset>>,
     policies: Option<Vec<Policy>>,
     views: Option<Vec<View>>,
+    templates: Option<Vec<Template>>,
 }
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 struct DeclaredStore {
     name: String,
+    /// They must have been imported. Left out, they stay as they are.
+    vocabularies: Option<BTreeSet<String>>,
 }
 
 /// A user who is added has no token yet.
@@ -96,6 +100,7 @@ impl TryFrom<LakeFile> for vlake_lake::LakeFile {
         };
         let tag = |tag: Tag| name(&tag.name, "tags").map(|name| tag.named(name));
         let view = |view: View| name(&view.name, "views").map(|name| view.request(name));
+        let template = |own: Template| name(&own.name, "templates").and_then(|name| own.named(name));
         let policy = |policy: Policy| {
             let name = name(&policy.name, "policies")?;
             policy
@@ -104,7 +109,8 @@ impl TryFrom<LakeFile> for vlake_lake::LakeFile {
         };
         Ok(Self {
             name: file.name.unwrap_or_else(|| "lake".into()),
-            stores: file.stores.into_iter().flatten().map(|store| store.name).collect(),
+            stores: file.stores.into_iter().flatten().map(|store| (store.name, store.vocabularies)).collect(),
+            templates: file.templates.into_iter().flatten().map(template).collect::<Result<_>>()?,
             sources: file.sources.into_iter().flatten().map(TryInto::try_into).collect::<Result<_>>()?,
             users: file.users.into_iter().flatten().map(user).collect(),
             tags: file.tags.into_iter().flatten().map(tag).collect::<Result<_>>()?,
@@ -137,7 +143,7 @@ struct Applied {
 struct Difference {
     /// `add`, `change` or `remove`.
     action: &'static str,
-    /// `store`, `source`, `user`, `tag`, `dataset`, `labels`, `policy` or `view`.
+    /// `store`, `source`, `user`, `tag`, `dataset`, `labels`, `policy`, `view` or `template`.
     kind: &'static str,
     name: String,
     /// For a change, what differs.
@@ -188,8 +194,11 @@ fn as_file(session: &Session) -> Result<Value> {
             "security_class": labels.security_class, "column_tags": labels.columns,
         })
     });
-    let stores = session.stores()?.into_iter().filter(|store| store.name != DEFAULT_STORE);
-    let sources = session.sources()?.into_iter().map(|source| {
+    let stores = session
+        .stores()?
+        .into_iter()
+        .filter(|store| store.name != DEFAULT_STORE || !store.vocabularies.is_empty());
+    let sources = session.sources()?.into_iter().filter(|source| !source.is_external()).map(|source| {
         let (mut options, mut secrets) = (source.options.clone(), source.secrets.clone());
         let password = secrets.remove("password").map(|_| "");
         options.extend(secrets.into_keys().map(|key| (key, String::new())));
@@ -209,12 +218,13 @@ fn as_file(session: &Session) -> Result<Value> {
         json!(policy)
     });
     Ok(tidy(json!({
-        "stores": stores.map(|store| json!({"name": store.name})).collect::<Value>(),
+        "stores": stores.map(|store| tidy(json!({"name": store.name, "vocabularies": store.vocabularies}))).collect::<Value>(),
         "sources": sources.map(tidy).collect::<Value>(),
         "users": users.map(tidy).collect::<Value>(),
         "tags": session.tags().iter().map(|tag| tidy(json!(Tag::from(&**tag)))).collect::<Value>(),
         "datasets": datasets.map(tidy).collect::<Value>(),
         "policies": policies.map(tidy).collect::<Value>(),
+        "templates": session.templates().iter().map(|own| tidy(json!(Template::from(&**own)))).collect::<Value>(),
         "views": session.views().iter().map(|saved| tidy(json!(View::from(&*saved.view)))).collect::<Value>(),
     })))
 }

@@ -17,10 +17,7 @@ use crate::paging::{Page, Paging, cursor};
 use crate::problem::Answer;
 
 pub fn routes() -> Routes {
-    Routes::new()
-        .routes(routes!(change_dataset))
-        .routes(routes!(change_datasets))
-        .routes(routes!(list_reviews))
+    Routes::new().routes(routes!(change_dataset)).routes(routes!(list_reviews))
 }
 
 /// What is left out stays as it is, and null clears.
@@ -59,35 +56,9 @@ impl From<Curation> for DatasetChange {
                 columns,
             },
             renamed_from: own.renamed_from,
+            facts: None,
         }
     }
-}
-
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-struct Batch {
-    /// Their ids or names.
-    datasets: BTreeSet<String>,
-    #[serde(default)]
-    add: Marks,
-    #[serde(default)]
-    remove: Marks,
-    #[serde(default, deserialize_with = "nullable")]
-    owner: Option<Option<String>>,
-    #[serde(default, deserialize_with = "nullable")]
-    security_class: Option<Option<String>>,
-}
-
-#[derive(Default, Deserialize, ToSchema)]
-#[serde(default, deny_unknown_fields)]
-struct Marks {
-    tags: BTreeSet<String>,
-    keywords: BTreeSet<String>,
-}
-
-#[derive(Serialize, ToSchema)]
-struct Changed {
-    datasets: usize,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -130,34 +101,12 @@ async fn change_dataset(
     Body(curation): Body<Curation>,
 ) -> Answer<Response> {
     let change = move |session: &Session| {
-        Ok(session.change_dataset(&key, curation.into())?.map(|found| Dataset::new(session, found)))
+        session.change_dataset(&key, curation.into())?.map(|found| Dataset::new(session, found)).transpose()
     };
     Ok(session
         .blocking(change)
         .await?
         .map_or(StatusCode::NO_CONTENT.into_response(), |dataset| Json(dataset).into_response()))
-}
-
-/// Add or remove tags and keywords on many datasets, or set their owner or class. All change, or none.
-#[utoipa::path(
-    post, path = "/v1/datasets/batch", tag = "datasets",
-    request_body = Batch,
-    responses((status = OK, description = "Changed", body = Changed))
-)]
-async fn change_datasets(Caller(session): Caller, Body(batch): Body<Batch>) -> Answer<Json<Changed>> {
-    let Batch { datasets, add, remove, owner, security_class } = batch;
-    let change = DatasetChange {
-        owner,
-        labels: LabelChange { security_class, ..Default::default() },
-        ..Default::default()
-    };
-    let batch = vlake_lake::Batch {
-        datasets,
-        change,
-        tags: [add.tags, remove.tags],
-        keywords: [add.keywords, remove.keywords],
-    };
-    Ok(Json(Changed { datasets: session.blocking(|session| session.change_datasets(batch)).await? }))
 }
 
 /// List what awaits a steward, on the datasets that the caller governs.
@@ -174,7 +123,6 @@ async fn list_reviews(
 ) -> Answer<Json<Page<Review>>> {
     let after = Paging { limit: None, cursor: search.cursor }.after::<Position>()?;
     let source = search.source.filter(|name| !name.is_empty());
-    let (items, last) =
-        session.blocking(move |session| session.reviews(source.as_deref(), after.as_ref())).await?;
+    let (items, last) = session.blocking(move |session| session.reviews(source.as_deref(), after)).await?;
     Ok(Json(Page { items, next: last.as_ref().and_then(cursor) }.map(Into::into)))
 }

@@ -5,76 +5,27 @@ use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use chrono::{DateTime, Utc};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use serde::{Deserialize, Serialize};
-use utoipa::{IntoParams, ToSchema};
+use serde::Serialize;
+use utoipa::ToSchema;
 use utoipa_axum::routes;
 use uuid::Uuid;
 use vlake_graph::{Head, Source};
-use vlake_lake::{Content, DatasetFilter, Error, Found, Position, Result, Session};
-use vlake_metamodel::{Access, EntityKind, VariableType, type_name};
+use vlake_lake::{Content, Found, Result, Session};
+use vlake_metamodel::{Access, VariableType, type_name};
 
 use super::Routes;
-use crate::extract::{Caller, Path, Query};
-use crate::paging::{Page, Paging};
+use crate::extract::{Caller, Path};
 use crate::problem::Answer;
 use crate::results::{self, Format, QUERY_ID};
 
 const ESCAPED_IN_FILE_NAME: &AsciiSet = &NON_ALPHANUMERIC.remove(b'.').remove(b'-').remove(b'_');
 
 pub fn routes() -> Routes {
-    Routes::new()
-        .routes(routes!(list_datasets))
-        .routes(routes!(list_metadata))
-        .routes(routes!(get_dataset, delete_dataset))
-        .routes(routes!(get_content))
-}
-
-#[derive(Deserialize, IntoParams)]
-#[serde(deny_unknown_fields)]
-#[into_params(parameter_in = Query)]
-struct Search {
-    /// Words that must all be in the name, comment, description or keywords.
-    q: Option<String>,
-    /// It or a narrower one, on the dataset or on a column. A dataset's type is a tag too.
-    tag: Option<String>,
-    security_class: Option<String>,
-    store: Option<String>,
-    source: Option<String>,
-    r#type: Option<String>,
-    limit: Option<usize>,
-    cursor: Option<String>,
-}
-
-impl Search {
-    /// An empty parameter is no condition.
-    fn page(self, session: &Session, with_rows: bool) -> Result<Page<(std::sync::Arc<Source>, Head)>> {
-        let given = |parameter: Option<String>| parameter.filter(|text| !text.is_empty());
-        let kind = given(self.r#type).map(|name| {
-            let known = || {
-                Error::invalid(format!(
-                    "type must be one of {}",
-                    EntityKind::ALL.map(EntityKind::as_str).join(", ")
-                ))
-            };
-            EntityKind::ALL.into_iter().find(|kind| kind.as_str() == name).ok_or_else(known)
-        });
-        let filter = DatasetFilter {
-            words: self.q,
-            store: given(self.store),
-            source: given(self.source),
-            kind: kind.transpose()?,
-            tag: given(self.tag),
-            security_class: given(self.security_class).map(|class| class.to_lowercase()),
-            with_rows,
-        };
-        let paging = Paging { limit: self.limit, cursor: self.cursor };
-        let found = session.datasets(&filter, paging.after::<Position>()?.as_ref(), paging.limit()? + 1)?;
-        paging.page(found, |(source, head)| (source.name.clone(), head.name.clone()))
-    }
+    Routes::new().routes(routes!(get_dataset, delete_dataset)).routes(routes!(get_content))
 }
 
 #[derive(Serialize, ToSchema)]
-struct DatasetSummary {
+pub(super) struct DatasetSummary {
     id: Uuid,
     /// `source.schema.table`, without quotes.
     name: String,
@@ -95,19 +46,41 @@ struct DatasetSummary {
     rows: Option<u64>,
     bytes: Option<u64>,
     media_type: Option<String>,
-    /// When a harvest last found it changed.
+    /// When its data was recorded.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    recorded_from: Option<DateTime<Utc>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    recorded_until: Option<DateTime<Utc>>,
+    /// Where an external dataset is.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    location: Option<String>,
+    /// When a harvest last found it changed, or else when a job last wrote it.
     modified_at: DateTime<Utc>,
 }
 
 impl DatasetSummary {
-    fn new(session: &Session, source: &Source, head: Head) -> Self {
+    pub fn new(session: &Session, source: &Source, head: Head) -> Self {
+        let short = |tags: &BTreeSet<String>| {
+            BTreeSet::from_iter(tags.iter().map(|tag| session.short(tag).to_owned()))
+        };
         Self {
+            media_type: head.media_type().map(Into::into),
+            recorded_from: head.facts.recorded.from,
+            recorded_until: head.facts.recorded.until,
+            bytes: head.statistics.bytes.or(head.facts.copies.iter().find_map(|copy| copy.bytes)),
+            location: head.facts.location,
             id: head.id,
             name: source.qualify(&head.name),
             r#type: head.kind.as_str(),
-            tags: [head.kind.as_str().into()].into_iter().chain(head.curation.labels.tags).collect(),
+            tags: [head.kind.as_str().into()].into_iter().chain(short(&head.curation.labels.tags)).collect(),
             security_class: head.curation.labels.security_class,
-            column_tags: head.curation.labels.columns,
+            column_tags: head
+                .curation
+                .labels
+                .columns
+                .iter()
+                .map(|(name, tags)| (name.clone(), short(tags)))
+                .collect(),
             store: session.store_name(source.store),
             source: source.name.clone(),
             comment: head.comment,
@@ -115,8 +88,6 @@ impl DatasetSummary {
             owner: head.curation.owner,
             keywords: head.curation.keywords,
             rows: head.statistics.rows,
-            bytes: head.statistics.bytes,
-            media_type: head.place.map(|place| place.media_type),
             modified_at: head.modified_at,
         }
     }
@@ -127,6 +98,9 @@ pub(super) struct Dataset {
     #[serde(flatten)]
     summary: DatasetSummary,
     variables: Vec<Variable>,
+    /// As jobs have reported them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    signals: Vec<Signal>,
     primary_key: Vec<String>,
     foreign_keys: Vec<ForeignKey>,
     /// The columns that together select one partition of a Cassandra table.
@@ -137,6 +111,13 @@ pub(super) struct Dataset {
     clustering_key: Vec<Clustering>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     indexes: Vec<Index>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Signal {
+    name: String,
+    /// What its name is linked to.
+    concepts: Vec<String>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -164,6 +145,9 @@ struct Variable {
     comment: Option<String>,
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     tags: BTreeSet<String>,
+    /// What its name is linked to. No policy selects by these.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    concepts: Vec<String>,
     /// For a foreign key, the entity that it points to, which in the meta-model is its type.
     #[serde(skip_serializing_if = "Option::is_none")]
     references: Option<String>,
@@ -178,15 +162,24 @@ struct ForeignKey {
 }
 
 impl Dataset {
-    pub fn new(session: &Session, Found { source, dataset, .. }: Found) -> Self {
+    pub fn new(session: &Session, Found { source, dataset, .. }: Found) -> Result<Self> {
         let entity = &dataset.entity;
+        let concepts = |name: &str| {
+            session.concepts_of(&source, name).iter().map(|own| session.short(own).into()).collect()
+        };
+        let signals = session
+            .signals(&dataset.head)?
+            .into_iter()
+            .map(|name| Signal { concepts: concepts(&name), name });
+        let tags = |name| dataset.head.curation.labels.columns.get(name).into_iter().flatten();
         let variables = entity.variables.iter().map(|variable| Variable {
             name: variable.name.clone(),
             r#type: type_name(&variable.data_type),
             native_type: variable.native_type.clone(),
             nullable: variable.nullable,
             comment: variable.comment.clone(),
-            tags: dataset.head.curation.labels.columns.get(&variable.name).cloned().unwrap_or_default(),
+            tags: tags(&variable.name).map(|tag| session.short(tag).into()).collect(),
+            concepts: concepts(&variable.name),
             references: match entity.variable_type(variable) {
                 VariableType::Entity { entity, .. } => Some(source.qualify(entity)),
                 VariableType::Value(_) => None,
@@ -205,7 +198,8 @@ impl Dataset {
             columns: index.columns,
             kind: index.kind,
         });
-        Self {
+        Ok(Self {
+            signals: signals.collect(),
             partition_key,
             clustering_key: clustering_key.collect(),
             indexes: indexes.collect(),
@@ -213,40 +207,8 @@ impl Dataset {
             primary_key: entity.primary_key.clone(),
             foreign_keys: foreign_keys.collect(),
             summary: DatasetSummary::new(session, &source, dataset.head),
-        }
+        })
     }
-}
-
-/// Search the datasets.
-#[utoipa::path(
-    get, path = "/v1/datasets", tag = "datasets",
-    params(Search),
-    responses((status = OK, description = "A page", body = Page<DatasetSummary>))
-)]
-async fn list_datasets(
-    Caller(session): Caller,
-    Query(search): Query<Search>,
-) -> Answer<Json<Page<DatasetSummary>>> {
-    let list = |session: &Session| {
-        Ok(search.page(session, false)?.map(|(source, head)| DatasetSummary::new(session, &source, head)))
-    };
-    Ok(Json(session.blocking(list).await?))
-}
-
-/// The global schema: every entity with its variables.
-#[utoipa::path(
-    get, path = "/v1/metadata", tag = "datasets",
-    params(Search),
-    responses((status = OK, description = "A page", body = Page<Dataset>))
-)]
-async fn list_metadata(Caller(session): Caller, Query(search): Query<Search>) -> Answer<Json<Page<Dataset>>> {
-    let list = |session: &Session| {
-        let Page { items, next } = search.page(session, true)?;
-        let items =
-            items.iter().map(|(_, head)| Ok(Dataset::new(session, session.dataset(&head.id.to_string())?)));
-        Ok(Page { items: items.collect::<Result<_>>()?, next })
-    };
-    Ok(Json(session.blocking(list).await?))
 }
 
 /// Show a dataset.
@@ -256,7 +218,7 @@ async fn list_metadata(Caller(session): Caller, Query(search): Query<Search>) ->
     responses((status = OK, description = "The dataset", body = Dataset))
 )]
 async fn get_dataset(Caller(session): Caller, Path(key): Path<String>) -> Answer<Json<Dataset>> {
-    Ok(Json(session.blocking(move |session| Ok(Dataset::new(session, session.dataset(&key)?))).await?))
+    Ok(Json(session.blocking(move |session| Dataset::new(session, session.dataset(&key)?)).await?))
 }
 
 /// Take a dataset out of the catalog, until a harvest finds it again.

@@ -1,19 +1,29 @@
 //! The routes. Each module has the wire types of its own resource.
 
 mod access;
+mod activities;
 mod apply;
+mod batch;
 mod catalog;
 mod connectors;
 mod curation;
 mod datasets;
+mod events;
 mod health;
+mod imports;
+mod lineage;
 mod odrl;
 mod policies;
 mod queries;
 mod receipts;
+mod schema_changes;
+mod search;
+mod signals;
 mod sources;
+mod sparql;
 mod stores;
 mod tags;
+mod templates;
 mod users;
 mod views;
 
@@ -36,10 +46,20 @@ pub fn all() -> Routes {
         stores::routes,
         sources::routes,
         connectors::routes,
+        search::routes,
         datasets::routes,
         curation::routes,
+        batch::routes,
         tags::routes,
+        imports::routes,
+        signals::routes,
+        events::routes,
+        activities::routes,
+        lineage::routes,
+        schema_changes::routes,
         views::routes,
+        templates::routes,
+        sparql::routes,
         queries::routes,
         receipts::routes,
         users::routes,

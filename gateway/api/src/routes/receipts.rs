@@ -216,6 +216,8 @@ impl From<ChangeRecord> for Change {
             }),
             Recorded::Tag(tag) => json!(Tag::from(&*tag)),
             Recorded::View(view) => json!(View::from(&*view)),
+            Recorded::Template(template) => json!(super::templates::Template::from(&*template)),
+            Recorded::Vocabulary { concepts, stores } => json!({"concepts": concepts, "stores": stores}),
             Recorded::Labels { labels, formerly } => json!({
                 "tags": labels.tags, "security_class": labels.security_class, "column_tags": labels.columns, "formerly": formerly,
             }),

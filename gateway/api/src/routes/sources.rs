@@ -88,7 +88,7 @@ struct SourceDetails {
     options: BTreeMap<String, String>,
     /// The names of the secrets that are stored. Their values are never shown.
     secrets: Vec<String>,
-    /// `up`, `down`, or `busy` if all its connections are in use.
+    /// `up`, `down`, `busy` if all its connections are in use, or `external` if it only holds descriptions.
     state: &'static str,
     /// Why it is down.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -103,6 +103,7 @@ impl Source {
         let details = state.map(|state| {
             let (state, error) = match state {
                 SourceState::Up => ("up", None),
+                SourceState::External => ("external", None),
                 SourceState::Busy => ("busy", None),
                 SourceState::Down(cause) => ("down", Some(cause)),
             };
@@ -138,6 +139,8 @@ struct Harvest {
     removed: Vec<String>,
     datasets: u64,
     warnings: Vec<String>,
+    /// Up to 100 of the tables whose names or columns differ, those that may break something first.
+    schema_changes: Vec<super::schema_changes::SchemaChange>,
     /// Up to 100 of what now awaits a steward, such as tags that are suggested.
     reviews: Vec<Review>,
 }
@@ -246,8 +249,13 @@ async fn delete_source(Caller(session): Caller, Path(name): Path<String>) -> Ans
 async fn harvest(Caller(session): Caller, Path(name): Path<String>) -> Answer<Json<Harvest>> {
     let report = session.harvest(&name).await?;
     let reviews = reviews(&session, name, &report).await?;
-    let HarvestReport { added, changed, removed, datasets, warnings, .. } = report;
-    Ok(Json(Harvest { added, changed, removed, datasets, warnings, reviews }))
+    let HarvestReport { added, changed, removed, datasets, warnings, schema_changes: mut changes, .. } =
+        report;
+    changes.sort_by_key(|change| !change.may_break());
+    changes.truncate(100);
+    let breakages = session.refreshed().blocking(|session| session.breakages(changes)).await?;
+    let schema_changes = breakages.into_iter().map(Into::into).collect();
+    Ok(Json(Harvest { added, changed, removed, datasets, warnings, schema_changes, reviews }))
 }
 
 /// List the databases of a server, each of which could be a source. Nothing is registered.

@@ -1,3 +1,5 @@
+use std::collections::BTreeSet;
+
 use axum::Json;
 use axum::http::StatusCode;
 use serde::{Deserialize, Serialize};
@@ -11,24 +13,39 @@ use crate::paging::{Page, Paging};
 use crate::problem::Answer;
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(add_store, list_stores)).routes(routes!(get_store, delete_store))
+    Routes::new().routes(routes!(add_store, list_stores)).routes(routes!(
+        get_store,
+        change_store,
+        delete_store
+    ))
 }
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 struct NewStore {
     name: String,
+    #[serde(default)]
+    vocabularies: BTreeSet<String>,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct StoreChange {
+    /// All of them.
+    vocabularies: BTreeSet<String>,
 }
 
 #[derive(Serialize, ToSchema)]
 struct Store {
     id: Uuid,
     name: String,
+    /// Those whose concepts its datasets may have, beside the lake's own tags.
+    vocabularies: BTreeSet<String>,
 }
 
 impl From<&vlake_graph::Store> for Store {
     fn from(store: &vlake_graph::Store) -> Self {
-        Self { id: store.id, name: store.name.clone() }
+        Self { id: store.id, name: store.name.clone(), vocabularies: store.vocabularies.clone() }
     }
 }
 
@@ -39,7 +56,10 @@ impl From<&vlake_graph::Store> for Store {
     responses((status = CREATED, description = "Added", body = Store))
 )]
 async fn add_store(Caller(session): Caller, Body(new): Body<NewStore>) -> Answer<(StatusCode, Json<Store>)> {
-    Ok((StatusCode::CREATED, Json((&session.blocking(|session| session.add_store(new.name)).await?).into())))
+    Ok((
+        StatusCode::CREATED,
+        Json((&session.blocking(|session| session.add_store(new.name, new.vocabularies)).await?).into()),
+    ))
 }
 
 /// List the stores.
@@ -61,6 +81,24 @@ async fn list_stores(Caller(session): Caller, Query(paging): Query<Paging>) -> A
 )]
 async fn get_store(Caller(session): Caller, Path(name): Path<String>) -> Answer<Json<Store>> {
     Ok(Json((&*session.blocking(move |session| session.store(&name)).await?).into()))
+}
+
+/// Say which vocabularies a store has.
+#[utoipa::path(
+    patch, path = "/v1/stores/{name}", tag = "stores",
+    params(("name" = String, Path)),
+    request_body = StoreChange,
+    responses((status = OK, description = "Changed", body = Store))
+)]
+async fn change_store(
+    Caller(session): Caller,
+    Path(name): Path<String>,
+    Body(change): Body<StoreChange>,
+) -> Answer<Json<Store>> {
+    Ok(Json(
+        (&session.blocking(move |session| session.enable_vocabularies(&name, change.vocabularies)).await?)
+            .into(),
+    ))
 }
 
 /// Delete a store that has no sources or policies.

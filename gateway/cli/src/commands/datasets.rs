@@ -5,7 +5,9 @@ use reqwest::{Method, header};
 use serde_json::{Map, Value, json};
 
 use super::access::{Previewing, preview};
+use super::batch::Batch;
 use super::queries::Period;
+use super::search::Filters;
 use super::sql::Format;
 use super::{given, listed, words};
 use crate::client::Client;
@@ -15,22 +17,7 @@ use crate::output::{self, plain, say};
 pub enum Command {
     /// List the datasets, or search them
     #[command(aliases = ["ls", "search"])]
-    List {
-        /// Words that must all be in the name, comment, description or keywords
-        words: Vec<String>,
-        #[arg(long)]
-        source: Option<String>,
-        #[arg(long)]
-        store: Option<String>,
-        /// Such as table, view, tabular_file or raw_file
-        #[arg(long = "type", value_name = "TYPE")]
-        kind: Option<String>,
-        /// It or a narrower one, on the dataset or on a column
-        #[arg(long)]
-        tag: Option<String>,
-        #[arg(long, value_name = "CLASS")]
-        security_class: Option<String>,
-    },
+    List(Filters),
     /// Show a dataset, with its columns
     #[command(alias = "get")]
     Show {
@@ -39,8 +26,10 @@ pub enum Command {
     },
     /// Describe or tag a dataset; an empty value clears
     Update(Update),
-    /// Add or remove tags and keywords on many datasets, or set their owner or class
+    /// Change the tags, keywords, owner, class or permissions of many datasets, or delete them
     Batch(Batch),
+    /// Show how a table's schema has changed, and what each change broke
+    Changes { dataset: String },
     /// Show who has read a dataset, or one of its columns
     Readers {
         dataset: String,
@@ -92,24 +81,6 @@ pub struct Update {
     previewing: Previewing,
 }
 
-#[derive(clap::Args)]
-pub struct Batch {
-    #[arg(required = true)]
-    datasets: Vec<String>,
-    #[arg(long, value_delimiter = ',', value_name = "TAGS")]
-    add_tags: Vec<String>,
-    #[arg(long, value_delimiter = ',', value_name = "TAGS")]
-    remove_tags: Vec<String>,
-    #[arg(long, value_delimiter = ',', value_name = "KEYWORDS")]
-    add_keywords: Vec<String>,
-    #[arg(long, value_delimiter = ',', value_name = "KEYWORDS")]
-    remove_keywords: Vec<String>,
-    #[arg(long)]
-    owner: Option<String>,
-    #[arg(long, value_name = "CLASS")]
-    security_class: Option<String>,
-}
-
 impl Update {
     async fn run(self, client: &Client) -> Result<()> {
         let columns = self.column_tags.iter().map(|text| {
@@ -134,19 +105,6 @@ impl Update {
     }
 }
 
-impl Batch {
-    async fn run(self, client: &Client) -> Result<()> {
-        let body = given(json!({
-            "datasets": self.datasets, "owner": self.owner, "security_class": self.security_class,
-            "add": {"tags": self.add_tags, "keywords": self.add_keywords},
-            "remove": {"tags": self.remove_tags, "keywords": self.remove_keywords},
-        }));
-        let answer = client.call(Method::POST, &["v1", "datasets", "batch"], Some(&body)).await?;
-        let count = answer["datasets"].as_u64().unwrap_or(0) as usize;
-        client.print(&answer, || say(format!("updated {}", output::counted(count, "dataset"))))
-    }
-}
-
 #[derive(clap::Args)]
 pub struct Metadata {
     /// Only this source's tables
@@ -161,30 +119,35 @@ fn variables(dataset: &Value) -> &[Value] {
 impl Command {
     pub async fn run(self, client: &Client) -> Result<()> {
         match self {
-            Self::List { words, source, store, kind, tag, security_class } => {
-                let filters = [
-                    ("q", Some(words.join(" "))),
-                    ("source", source),
-                    ("store", store),
-                    ("type", kind),
-                    ("tag", tag),
-                    ("security_class", security_class),
-                ];
-                client.print_list(
-                    &client.list(&["v1", "datasets"], &filters, None).await?,
-                    &["name", "type", "rows", "comment", "description"],
-                )
+            Self::List(filters) => client.print_list(
+                &client.list(&["v1", "datasets"], &filters.parameters(), None).await?,
+                &["name", "type", "rows", "comment", "description"],
+            ),
+            Self::Changes { dataset } => {
+                super::lineage::schema_changes(client, &["v1", "datasets", &dataset, "changes"]).await
             }
             Self::Show { dataset } => {
                 let dataset = client.get(&["v1", "datasets", &dataset]).await?;
                 client.print(&dataset, || {
-                    output::record(&dataset, &["variables", "foreign_keys", "column_tags"])?;
+                    output::record(&dataset, &["variables", "foreign_keys", "column_tags", "signals"])?;
+                    if let Some(signals) = dataset["signals"].as_array() {
+                        say("").and_then(|()| output::items(signals, &["name", "concepts"]))?;
+                    }
                     match variables(&dataset) {
                         [] => Ok(()),
                         columns => say("").and_then(|()| {
                             output::items(
                                 columns,
-                                &["name", "type", "native_type", "nullable", "tags", "references", "comment"],
+                                &[
+                                    "name",
+                                    "type",
+                                    "native_type",
+                                    "nullable",
+                                    "tags",
+                                    "concepts",
+                                    "references",
+                                    "comment",
+                                ],
                             )
                         }),
                     }

@@ -2,15 +2,24 @@
 
 pub mod access;
 pub mod apply;
+pub mod batch;
 pub mod catalog;
 pub mod datasets;
+pub mod events;
+pub mod imports;
+pub mod job;
+pub mod lineage;
 pub mod odrl;
 pub mod policies;
 pub mod queries;
+pub mod search;
+pub mod signals;
 pub mod sources;
+pub mod sparql;
 pub mod sql;
 pub mod stores;
 pub mod tags;
+pub mod templates;
 pub mod users;
 pub mod views;
 

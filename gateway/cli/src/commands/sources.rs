@@ -44,6 +44,8 @@ pub enum Command {
     },
     /// Read a source's schema again
     Harvest { name: String },
+    /// Show how its tables have changed, and what each change broke
+    Changes { name: String },
     /// Take a source and its datasets out of the catalog
     #[command(aliases = ["rm", "delete"])]
     Remove { name: String },
@@ -136,6 +138,9 @@ impl Command {
                 let harvest = client.call(Method::POST, &["v1", "sources", &name, "harvest"], None).await?;
                 client.print(&harvest, || print_harvest(&harvest))
             }
+            Self::Changes { name } => {
+                super::lineage::schema_changes(client, &["v1", "sources", &name, "changes"]).await
+            }
             Self::Remove { name } => {
                 client.remove(&["v1", "sources", &name], format!("removed source {name}")).await
             }
@@ -153,6 +158,12 @@ fn print_harvest(harvest: &Value) -> Result<()> {
         names.iter().try_for_each(|name| say(format!("{change} {}", plain(name))))?;
         counts.push(format!("{} {change}", names.len()));
     }
+    let breaks = |change: &&Value| {
+        change["breaks"].as_object().into_iter().flatten().any(|(_, all)| !output::list(all).is_empty())
+    };
+    super::lineage::print_schema_changes(&Vec::from_iter(
+        output::list(&harvest["schema_changes"]).iter().filter(breaks).cloned(),
+    ))?;
     say(format!(
         "{}: {}",
         counted(harvest["datasets"].as_u64().unwrap_or(0) as usize, "dataset"),

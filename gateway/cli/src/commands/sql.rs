@@ -113,34 +113,40 @@ impl Sql {
     }
 
     pub async fn run_one(&self, client: &Client, sql: &str) -> Result<()> {
-        let format = self
-            .format
-            .or(client.json.then_some(Format::Json))
-            .or_else(|| Format::of_file(self.output.as_ref()?));
-        let format = format.unwrap_or(Format::Table);
-        match (&self.output, format) {
-            (Some(_), Format::Table) => bail!("--output needs --format csv, json, ndjson, parquet or arrow"),
-            (None, _) if format.is_binary() && std::io::stdout().is_terminal() => {
-                bail!("this format is not for a terminal; give --output FILE")
-            }
-            _ => {}
-        }
         let body = json!({"sql": sql, "params": self.params.iter().map(param).collect::<Vec<_>>(), "source": self.source, "as_user": self.as_user});
-        let response = client
-            .send(
-                client
-                    .request(Method::POST, &["v1", "query"])
-                    .header(header::ACCEPT, format.accept())
-                    .json(&body),
-            )
-            .await?;
-        if format != Format::Table {
-            return client.save(response, self.output.as_deref()).await;
-        }
-        let mut json = Vec::new();
-        client.download(response, &mut json).await?;
-        print_table(serde_json::from_slice(&json).context("the gateway's answer is malformed")?)
+        show(
+            client,
+            client.request(Method::POST, &["v1", "query"]).json(&body),
+            self.format,
+            self.output.as_deref(),
+        )
+        .await
     }
+}
+
+/// Sends a request whose answer is rows, and prints or saves them.
+pub async fn show(
+    client: &Client,
+    request: reqwest::RequestBuilder,
+    format: Option<Format>,
+    file: Option<&Path>,
+) -> Result<()> {
+    let format = format.or(client.json.then_some(Format::Json)).or_else(|| Format::of_file(file?));
+    let format = format.unwrap_or(Format::Table);
+    match (file, format) {
+        (Some(_), Format::Table) => bail!("--output needs --format csv, json, ndjson, parquet or arrow"),
+        (None, _) if format.is_binary() && std::io::stdout().is_terminal() => {
+            bail!("this format is not for a terminal; give --output FILE")
+        }
+        _ => {}
+    }
+    let response = client.send(request.header(header::ACCEPT, format.accept())).await?;
+    if format != Format::Table {
+        return client.save(response, file).await;
+    }
+    let mut json = Vec::new();
+    client.download(response, &mut json).await?;
+    print_table(serde_json::from_slice(&json).context("the gateway's answer is malformed")?)
 }
 
 fn print_table(Answer { columns, rows }: Answer) -> Result<()> {

@@ -18,13 +18,16 @@ use crate::{Error, PolicyRequest, Result, Session, SourceRequest, ViewRequest};
 pub struct LakeFile {
     /// What it declares is remembered under this name, for pruning.
     pub name: String,
-    pub stores: Vec<String>,
+    /// Each with its vocabularies, or `None` to leave those as they are.
+    pub stores: Vec<(String, Option<BTreeSet<String>>)>,
     pub sources: Vec<SourceRequest>,
     pub users: Vec<Declared>,
     pub tags: Vec<Tag>,
     pub datasets: Vec<DeclaredDataset>,
     pub policies: Vec<PolicyRequest>,
     pub views: Vec<ViewRequest>,
+    /// Their authors are still to be filled in.
+    pub templates: Vec<vlake_graph::Template>,
 }
 
 pub struct DeclaredDataset {
@@ -73,7 +76,7 @@ pub struct Applied {
 
 /// Says which of the file's items an error is about.
 fn about(kind: ItemKind, name: &str) -> impl Fn(Error) -> Error {
-    move |error| Error::new(error.code, format!("{} \"{name}\": {}", kind.as_str(), error.detail))
+    move |error| error.about(format!("{} \"{name}\"", kind.as_str()))
 }
 
 /// The names of the parts that are not the same.
@@ -96,7 +99,8 @@ impl Session {
             turns.push(lake.links.turn(*id).await);
         }
 
-        let sources = sources::try_all(&lake, std::mem::take(&mut file.sources), &file.stores).await?;
+        let stores: Vec<_> = file.stores.iter().map(|(name, _)| name.clone()).collect();
+        let sources = sources::try_all(&lake, std::mem::take(&mut file.sources), &stores).await?;
         let session = self.clone();
         blocking(move || {
             let _turns = turns;
@@ -127,13 +131,14 @@ impl Session {
         .await
     }
 
-    /// What has been said of each dataset of which anything has, by its full name.
+    /// What has been said of each harvested dataset of which anything has, by its full name.
     pub fn curations(&self) -> Result<Vec<(String, Curation)>> {
         self.require_admin("export the lake")?;
         let of_source = |source: &Arc<Source>| -> Result<Vec<_>> {
             let heads = self.lake.catalog.heads(&self.snapshot, source.id)?;
-            let curated =
-                heads.iter().filter(|head| head.removed_at.is_none() && head.curation != Curation::default());
+            let curated = heads.iter().filter(|head| {
+                head.removed_at.is_none() && head.is_harvested() && head.curation != Curation::default()
+            });
             Ok(curated.map(|head| (source.qualify(&head.name), head.curation.clone())).collect())
         };
         Ok(self.snapshot.sources.values().map(of_source).collect::<Result<Vec<_>>>()?.concat())

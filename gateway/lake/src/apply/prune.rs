@@ -29,6 +29,7 @@ impl Steps<'_, '_> {
             ItemKind::View => {
                 before.view(name).filter(|view| view.name == *name).map(|view| self.change.remove_view(view))
             }
+            ItemKind::Template => before.templates.get(name).map(|own| self.change.remove_template(own)),
             ItemKind::Policy => before.policies.get(name).map(|policy| self.change.remove_policy(policy)),
             ItemKind::Tag => before.tags.get(name).map(|tag| self.change.remove_tag(tag)).transpose()?,
             ItemKind::User => before.users.get(name).map(|user| self.change.remove_user(user)),

@@ -25,8 +25,8 @@ impl<'a, 'c> Steps<'a, 'c> {
     }
 
     pub fn take(mut self, file: LakeFile, sources: Vec<Tried>, prune: bool) -> Result<Applied> {
-        for name in &file.stores {
-            self.store(name).map_err(about(ItemKind::Store, name))?;
+        for (name, vocabularies) in &file.stores {
+            self.store(name, vocabularies.as_ref()).map_err(about(ItemKind::Store, name))?;
         }
         for tried in sources {
             let name = tried.source.name.clone();
@@ -50,6 +50,11 @@ impl<'a, 'c> Steps<'a, 'c> {
             self.policy(request).map_err(about(ItemKind::Policy, &name))?;
         }
         self.views(file.views)?;
+        self.session = self.session.seeing(self.change.draft());
+        for template in file.templates {
+            let name = template.name.clone();
+            self.template(template).map_err(about(ItemKind::Template, &name))?;
+        }
 
         let held = self.change.snapshot().declared.get(&file.name).into_iter().flat_map(|items| items.iter());
         let mut dropped: Vec<_> = held.filter(|item| !self.declared.contains(item)).cloned().collect();
@@ -74,9 +79,27 @@ impl<'a, 'c> Steps<'a, 'c> {
         Ok(differs)
     }
 
-    fn store(&mut self, name: &str) -> Result<()> {
-        if self.note(ItemKind::Store, name, self.change.so_far().stores.get(name).map(|_| Vec::new()))? {
-            self.change.add_store(Store { id: Uuid::new_v4(), name: name.into() })?;
+    fn store(&mut self, name: &str, vocabularies: Option<&BTreeSet<String>>) -> Result<()> {
+        let old = self.change.so_far().stores.get(name).cloned();
+        let mut store = old.as_deref().cloned().unwrap_or_else(|| Store::new(name));
+        store.vocabularies = vocabularies.cloned().unwrap_or(store.vocabularies);
+        let fields = old.map(|old| differing([("vocabularies", old.vocabularies == store.vocabularies)]));
+        if self.note(ItemKind::Store, name, fields)? {
+            self.change.put_store(store)?;
+        }
+        Ok(())
+    }
+
+    fn template(&mut self, template: vlake_graph::Template) -> Result<()> {
+        let fields = self.change.snapshot().templates.get(&template.name).map(|old| {
+            differing([
+                ("query", (old.language, &old.text) == (template.language, &template.text)),
+                ("description", old.description == template.description),
+                ("parameters", old.parameters == template.parameters),
+            ])
+        });
+        if self.note(ItemKind::Template, &template.name, fields)? {
+            self.session.save_template(self.change, template)?;
         }
         Ok(())
     }
@@ -89,8 +112,13 @@ impl<'a, 'c> Steps<'a, 'c> {
         self.note(ItemKind::Source, &name, fields)?;
         if let Some((found, started_at)) = found {
             source.store = self.find_store(&store)?.id;
-            let report =
-                self.change.harvest(source, found, Some(&self.session.user.caller.name), started_at)?;
+            let report = self.session.lake.store_harvest(
+                self.change,
+                source,
+                found,
+                Some(&self.session.user.caller.name),
+                started_at,
+            )?;
             self.applied
                 .warnings
                 .extend(report.warnings.iter().map(|warning| format!("source \"{name}\": {warning}")));

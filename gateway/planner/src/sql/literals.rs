@@ -8,10 +8,48 @@ use datafusion::sql::sqlparser::ast::{
 use serde_json::Value as Json;
 
 use super::parse;
-use crate::{Error, Identity, Result};
+use crate::{Constant, Error, Identity, Result};
 
 /// A double holds any number of this many digits.
 const FLOAT_DIGITS: usize = 15;
+
+/// Puts each named parameter's value in the place of its `$name`.
+pub fn bind(tree: &mut impl VisitMut, named: &[(String, Constant)]) -> Result<()> {
+    let mut unused: std::collections::BTreeSet<_> = named.iter().map(|(name, _)| name).collect();
+    let _: ControlFlow<()> = visit_expressions_mut(tree, |expr| {
+        if let Expr::Value(value) = expr
+            && let Value::Placeholder(mark) = &value.value
+            && let Some((name, constant)) =
+                named.iter().find(|(name, _)| mark.strip_prefix('$') == Some(name))
+        {
+            unused.remove(name);
+            *expr = constant.expression();
+        }
+        ControlFlow::Continue(())
+    });
+    unused
+        .first()
+        .map_or(Ok(()), |name| Err(Error::Invalid(format!("the SQL does not use the parameter ${name}"))))
+}
+
+impl Constant {
+    fn expression(&self) -> Expr {
+        use datafusion::sql::sqlparser::ast::{DataType, TimezoneInfo, TypedString};
+        let typed = |data_type, text: &String| {
+            let value = Value::SingleQuotedString(text.clone()).with_empty_span();
+            Expr::TypedString(TypedString { data_type, value, uses_odbc_syntax: false })
+        };
+        match self {
+            Self::Null => Expr::value(Value::Null),
+            Self::Boolean(own) => Expr::value(Value::Boolean(*own)),
+            Self::Number(own) => Expr::value(Value::Number(own.clone(), false)),
+            Self::Text(own) => Expr::value(Value::SingleQuotedString(own.clone())),
+            Self::Double(own) => typed(DataType::DoublePrecision, own),
+            Self::Date(own) => typed(DataType::Date, own),
+            Self::Timestamp(own) => typed(DataType::Timestamp(None, TimezoneInfo::Tz), own),
+        }
+    }
+}
 
 pub fn substitute(tree: &mut impl VisitMut, params: &[Json], identity: &Identity) -> Result<()> {
     // A select is not visited in the order of its text, so each ? is numbered by its place.

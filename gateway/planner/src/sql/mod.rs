@@ -74,6 +74,7 @@ pub fn prepare(
         _ => return Err(parse::read_only("this statement")),
     };
     let headings = distinct::headings(query).filter(|_| !explained);
+    literals::bind(query, &question.named)?;
     literals::substitute(query, &question.params, view.identity())?;
     standard::conform(query)?;
     Resolver::new(Some((&tables, door))).query(query)?;

@@ -1,0 +1,87 @@
+//! Reports that a dataset has gone, or has moved. One that has moved leaves a tombstone that leads to it, and takes
+//! its labels and its policies along.
+
+use chrono::{DateTime, Utc};
+use uuid::Uuid;
+use vlake_graph::Head;
+use vlake_ingest::Location;
+use vlake_policy::Action;
+
+use super::{Plan, Population, Target};
+use crate::curation::move_policies;
+use crate::{Error, Result};
+
+pub struct Ending {
+    id: Uuid,
+    at: DateTime<Utc>,
+    successor: Option<Uuid>,
+}
+
+/// Whether it is known to have been there after a time.
+fn outlives(head: &Head, at: DateTime<Utc>) -> bool {
+    head.removed_at.is_none()
+        && head.facts.written_at().max(head.is_harvested().then_some(head.modified_at)) > Some(at)
+}
+
+impl Population<'_, '_> {
+    /// One that was never known leaves a tombstone too, so that an earlier report that comes late does not add it.
+    pub(super) fn plan_removal(&self, plan: &mut Plan, id: Uuid, at: DateTime<Utc>) -> Result<()> {
+        let target = &plan.targets[&id];
+        self.require(Action::Delete, "delete", target)?;
+        if target.new.removed_at.is_none() && !outlives(&target.new, at) {
+            plan.endings.push(Ending { id, at, successor: None });
+        }
+        Ok(())
+    }
+
+    pub(super) fn plan_move(
+        &mut self,
+        plan: &mut Plan,
+        from: &Location,
+        to: Uuid,
+        at: DateTime<Utc>,
+    ) -> Result<()> {
+        let former = self.target(plan, from, at)?.clone();
+        let Target { source, new: old, .. } = &former;
+        if old.id == to || old.facts.replaced_by.is_some() || outlives(old, at) {
+            return Ok(());
+        }
+        self.require(Action::Delete, "move", &former)?;
+        // Its own policies would come to be on other data, and those of its source or its store would be left behind.
+        let (session, successor) = (self.session, &plan.targets[&to]);
+        let rules = session.rules.for_anyone().rights(&old.resource(source));
+        let is_governed = rules.rules().iter().any(|rule| {
+            rule.policy.on.picks_datasets() || (rule.policy.hides_data() && source.id != successor.source.id)
+        });
+        if is_governed
+            || old.curation.labels.marks_anything()
+                && session.bears_on_access(&successor.source, &successor.new, &old.curation.labels)
+        {
+            [&former, successor]
+                .into_iter()
+                .try_for_each(|own| self.require(Action::Govern, "move the policies of", own))?;
+        }
+        let shows_others = !matches!(&old.overlap, vlake_metamodel::Overlap::With(bases) if bases.is_empty());
+        if shows_others || !old.formerly.is_empty() {
+            self.require(Action::Govern, "move, away from the restrictions of what it shows,", &former)?;
+        }
+        let Some(successor) = plan.targets.get_mut(&to) else {
+            return Err(Error::internal("a move has no target"));
+        };
+        successor.new.inherit(old);
+        successor.new.formerly.remove(&old.id);
+        plan.endings.push(Ending { id: old.id, at, successor: Some(to) });
+        Ok(())
+    }
+
+    pub(super) fn end(&mut self, Ending { id, at, successor }: Ending) -> Result<()> {
+        let gone = || Error::internal("a dataset of the report is missing");
+        let head = self.change.head(id)?.ok_or_else(gone)?;
+        let source = self.change.so_far().source_by_id(head.source).cloned().ok_or_else(gone)?;
+        self.change.retire(&head, &source, at, successor)?;
+        match successor.map(|id| self.change.head(id)).transpose()?.flatten() {
+            Some(successor) => move_policies(self.change, id, &successor),
+            None => Ok(()),
+        }
+    }
+}
