@@ -10,7 +10,7 @@ help:
 	@echo "make install    install a release build in cargo's bin folder"
 	@echo 'make test       run the tests, starting the servers that they need'
 	@echo 'make test-full  run them with the longer suites'
-	@echo 'make lab        run a gateway over the sample company in PostgreSQL, MySQL, Cassandra, HDFS and S3'
+	@echo 'make lab        run a gateway over the sample company in PostgreSQL, MySQL, Cassandra, HDFS and S3, with Kafka'
 	@echo 'make bench      measure a release build beside its baselines'
 	@echo 'make lint       check the Rust, shell and Python code'
 
