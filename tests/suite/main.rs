@@ -21,6 +21,7 @@ mod operations;
 mod properties;
 mod pushdown;
 mod results;
+mod semantic;
 mod sql;
 mod sqlite;
 mod standard;

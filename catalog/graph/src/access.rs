@@ -92,6 +92,7 @@ impl Change<'_> {
         refuse_if_any("tag", "policies", policies.map(|policy| &policy.name))?;
         let narrower = self.after.tags.values().filter(|other| other.broader.as_ref() == name);
         refuse_if_any("tag", "narrower tags", narrower.map(|other| &other.name))?;
+        self.refuse_if_decided(&|other| *other == tag.name)?;
 
         let mut tagged = Vec::new();
         for head in self.catalog.tagged(self.before, &tag.name)? {
@@ -113,9 +114,6 @@ impl Change<'_> {
         self.replace(terms::tag(tag), Vec::new());
         Arc::make_mut(&mut self.after.tags).own.remove(&tag.name);
         self.validator.forget();
-        for linked in self.after.names.clone().values().filter(|own| own.concepts.contains(&tag.name)) {
-            self.put_name(crate::SignalName { name: linked.name.clone(), ..Default::default() });
-        }
         Ok(())
     }
 

@@ -41,7 +41,11 @@ fn apply(graph: &oxigraph::store::Store, removed: &[Triple], added: &[Triple]) -
 /// Each triple ends as the last entry that names it has left it, however many of them the graph had already.
 fn replay(graph: &oxigraph::store::Store, entries: Vec<Entry>) -> Result<Feed> {
     let mut queue = Vec::new();
-    for Entry { removed, added, datasets, is_load } in entries {
+    for Entry { removed, added, datasets, is_load, is_indexed } in entries {
+        if is_indexed {
+            queue.clear();
+            continue;
+        }
         let mark = removed.last().filter(|_| is_load);
         if mark.map_or(Ok(true), |mark| graph.contains(mark.as_ref().in_graph(GraphNameRef::DefaultGraph)))? {
             apply(graph, &removed, &added)?;
@@ -140,6 +144,12 @@ impl Catalog {
     pub fn settle(&self) -> Result<()> {
         let journal = self.journal.try_lock().filter(|journal| journal.bytes() > 0);
         journal.map_or(Ok(()), |mut journal| self.checkpoint(&mut journal))
+    }
+
+    /// If the index has all, notes that, so that a start after a crash need not take it in again.
+    pub(crate) fn note_indexed(&self) -> Result<()> {
+        let journal = self.journal.try_lock().filter(|_| self.feed.lock().queue.is_empty());
+        journal.map_or(Ok(()), |mut journal| journal.append(&Entry { is_indexed: true, ..Entry::default() }))
     }
 
     fn checkpoint(&self, journal: &mut Journal) -> Result<()> {

@@ -347,7 +347,7 @@ impl<'a> Change<'a> {
         let datasets = self.touched.iter().map(Touched::id).collect();
         Ok(Outcome {
             after: self.after,
-            entry: Entry { removed: self.removed, added: self.added, datasets, is_load },
+            entry: Entry { removed: self.removed, added: self.added, datasets, is_load, is_indexed: false },
             is_urgent: !(self.touched.is_empty() || (only_adds && self.is_leisurely)),
             touched: self.touched,
             secrets: self.secrets,

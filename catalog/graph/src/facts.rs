@@ -50,6 +50,7 @@ pub struct Copy {
 #[serde(rename_all = "snake_case")]
 enum Part {
     Written,
+    Moved,
     Run,
     Bytes,
     Rows,
@@ -73,6 +74,9 @@ pub(crate) struct Reported {
     tags: BTreeSet<String>,
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     keywords: BTreeSet<String>,
+    /// The user who first described an external dataset.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    by: Option<Uuid>,
 }
 
 /// What was said, at one time, of a dataset that had been written.
@@ -101,6 +105,24 @@ impl Facts {
     /// The time of the latest statement.
     pub fn written_at(&self) -> Option<DateTime<Utc>> {
         DateTime::from_timestamp_millis(*self.reported.times.get(&Part::Written)?)
+    }
+
+    /// When it last came from another place.
+    pub fn moved_at(&self) -> Option<DateTime<Utc>> {
+        DateTime::from_timestamp_millis(*self.reported.times.get(&Part::Moved)?)
+    }
+
+    pub fn note_move(&mut self, at: DateTime<Utc>) {
+        let latest = self.moved_at().map_or(at, |then| then.max(at));
+        self.reported.times.insert(Part::Moved, latest.timestamp_millis());
+    }
+
+    pub fn reporter(&self) -> Option<Uuid> {
+        self.reported.by
+    }
+
+    pub fn note_reporter(&mut self, user: Uuid) {
+        self.reported.by.get_or_insert(user);
     }
 
     pub(crate) fn has_reported_media_type(&self) -> bool {
@@ -160,7 +182,8 @@ impl Head {
             reported.merge(Part::Bytes, said, bytes, said.bytes.map(Some));
             reported.merge(Part::Rows, said, &mut self.statistics.rows, said.rows.map(Some));
             reported.merge(Part::Run, said, &mut self.activity, said.run.map(Some));
-            self.modified_at = facts.written_at().unwrap_or(said.at);
+            let dated = facts.written_at().filter(|at| *at != DateTime::UNIX_EPOCH);
+            self.modified_at = dated.or(facts.recorded.from).unwrap_or(self.modified_at);
         }
     }
 
@@ -180,7 +203,7 @@ impl Head {
                 Part::Owner => said.owner.clone_from(&theirs.owner),
                 Part::Recorded => said.recorded = facts.recorded,
                 Part::Signals => said.signals = facts.signals,
-                Part::Written | Part::Run => {}
+                Part::Written | Part::Moved | Part::Run => {}
             }
             self.take(&said);
         }

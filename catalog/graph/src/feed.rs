@@ -7,6 +7,9 @@ use vlake_ontology::dcpac;
 
 use crate::{Catalog, Dataset, Result, rdf};
 
+/// Fewer datasets are indexed again in no time.
+const WORTH_NOTING: usize = 1_000;
+
 #[derive(Clone)]
 pub enum Touched {
     /// One that the index has never held.
@@ -46,10 +49,12 @@ impl Catalog {
         self.feed.lock().queue.clone()
     }
 
-    pub fn acknowledge(&self, count: usize) {
+    pub fn acknowledge(&self, count: usize) -> Result<()> {
         let mut feed = self.feed.lock();
         feed.queue.drain(..count);
         feed.urgent = feed.urgent.saturating_sub(count);
+        drop(feed);
+        if count >= WORTH_NOTING { self.note_indexed() } else { Ok(()) }
     }
 
     /// As it is stored now, and past the caches. A tombstone is none.

@@ -7,11 +7,12 @@ use chrono::{DateTime, Utc};
 use oxigraph::model::Triple;
 use sha2::{Digest, Sha256};
 use uuid::Uuid;
-use vlake_metamodel::{Entity, EntityName, Metadata, Overlap};
+use vlake_metamodel::{Entity, Metadata, Overlap};
 use vlake_ontology::dcpac;
 
 use crate::matches::{Matches, is_anonymous};
 use crate::rdf::{dataset, service};
+use crate::reported::Folders;
 use crate::{Change, Dataset, Head, Result, SchemaChange, Source, Touched, now};
 
 /// The most warnings that a source keeps.
@@ -46,20 +47,18 @@ impl Change<'_> {
             self.before.source_by_id(source.id).map_or_else(|| source.clone(), |old| Source::clone(old));
         let heads = self.catalog.heads(self.before, source.id)?;
         let (harvest, ended_at) = (Uuid::now_v7(), now());
-        let matches = Matches::new(&heads, &found.entities, &self.protected(&heads, &found.entities)?);
+        let folders = Folders::of(&found.entities);
+        let parts = folders.parts(&heads, &source, self.before);
+        let wholes: HashMap<_, _> =
+            parts.iter().flat_map(|(table, own)| own.iter().map(move |part| (part.id, table))).collect();
+        let mut protected = self.protected(&heads, &found.entities)?;
+        protected.retain(|head| !wholes.contains_key(&head.id));
+        let matches = Matches::new(&heads, &found.entities, &protected);
         let mut report = HarvestReport { datasets: found.entities.len() as u64, ..HarvestReport::default() };
         let (mut touched, mut datasets, is_first) = (false, Vec::new(), old_source.harvested_at.is_none());
         let has_moved = (&old_source.name, old_source.store) != (&source.name, source.store);
         // A change that a job has reported was made when the job says, and not when it is found.
         let is_unexplained = |old: &Head| old.facts.written_at() < old_source.harvested_at;
-        let folders = found.entities.iter().filter(|entity| entity.kind.has_rows()).filter_map(|table| {
-            table
-                .place
-                .as_ref()
-                .filter(|place| place.is_folder())
-                .map(|place| (place.path.clone(), table.name.clone()))
-        });
-        let folders: HashMap<_, _> = folders.collect();
 
         for mut entity in found.entities {
             entity.foreign_keys.retain(|key| matches.ids.contains_key(&key.references));
@@ -78,7 +77,10 @@ impl Change<'_> {
                 place.media_type.clone_from(&reported.media_type);
             }
             let targets = entity.foreign_keys.iter().map(|key| matches.ids[&key.references]).collect();
-            if let Some(old) = old.filter(|old| old.removed_at.is_none() && old.digest == digest) {
+            let own_parts = parts.get(&entity.name).map_or(&[][..], Vec::as_slice);
+            if let Some(old) =
+                old.filter(|old| old.removed_at.is_none() && old.digest == digest && own_parts.is_empty())
+            {
                 let mut head = Head { statistics: entity.statistics.clone(), ..old.clone() };
                 if head.place.is_some()
                     && old.statistics.bytes != head.statistics.bytes
@@ -100,17 +102,27 @@ impl Change<'_> {
             }
             let mut head = Head {
                 digest,
-                activity: Some(harvest),
+                activity: own_parts
+                    .iter()
+                    .copied()
+                    .chain(old)
+                    .filter(|old| !old.is_harvested())
+                    .find_map(|old| old.activity)
+                    .or(Some(harvest)),
                 formerly: matches.formerly.get(&id).cloned().unwrap_or_default(),
                 curation: old.map(|old| old.curation.clone()).unwrap_or_default(),
                 facts: old.map(|old| old.facts.clone()).unwrap_or_default(),
                 ..Head::new(id, source.id, &entity, ended_at)
             };
             head.facts.replaced_by = None;
+            for part in own_parts {
+                head.inherit(part);
+                head.facts.rewritten |= part.facts.rewritten;
+            }
             if old.is_some_and(|old| old.is_harvested() && is_unexplained(old)) {
                 head.facts.changed_at = Some(ended_at);
             }
-            let list = if old.is_some_and(|old| old.removed_at.is_none()) {
+            let list = if old.is_some_and(|old| old.removed_at.is_none() && old.is_harvested()) {
                 &mut report.changed
             } else {
                 &mut report.added
@@ -144,7 +156,17 @@ impl Change<'_> {
 
         let kept: HashSet<_> = matches.ids.values().collect();
         for head in heads.iter().filter(|head| !kept.contains(&head.id)) {
-            if let Some(spared) = spared(head, &folders, started_at) {
+            if let Some(table) = wholes.get(&head.id) {
+                let mut tombstone = self.tombstone(head, ended_at)?;
+                tombstone.facts.replaced_by = Some(matches.ids[*table]);
+                self.replace_dataset(
+                    head.id,
+                    dataset::head(head, &old_source),
+                    dataset::head(&tombstone, &source),
+                );
+                continue;
+            }
+            if let Some(spared) = folders.spared(head, started_at) {
                 if spared != **head || has_moved {
                     self.reharvested(
                         &spared,
@@ -226,23 +248,18 @@ impl Change<'_> {
         let hiding = self.before.policies.values().filter(|policy| policy.hides_data());
         let ids: HashSet<_> = hiding.filter_map(|policy| policy.on.dataset).collect();
         let names: HashSet<_> = found.iter().map(|entity| &entity.name).collect();
-        let known: HashSet<_> =
-            heads.iter().filter(|head| head.removed_at.is_none()).map(|head| &head.name).collect();
+        let known: HashSet<_> = heads
+            .iter()
+            .filter(|head| head.removed_at.is_none() && head.is_harvested())
+            .map(|head| &head.name)
+            .collect();
         let may_be_swapped = found.iter().any(|entity| is_anonymous(entity) && !known.contains(&entity.name));
         let gone = heads.iter().filter(|head| may_be_swapped || !names.contains(&head.name));
-        let protected = gone.filter(|head| ids.contains(&head.id) || head.curation.labels.marks_anything());
+        // One that has moved has taken its restrictions along.
+        let protected = gone
+            .filter(|head| head.facts.replaced_by.is_none())
+            .filter(|head| ids.contains(&head.id) || head.curation.labels.marks_anything());
         protected.map(|head| self.tombstone(head, now())).collect()
-    }
-}
-
-/// A reported file that a harvest has not found stays if it was written since the harvest began. So does one that
-/// has turned out to be part of a folder's table, whose restrictions it then has.
-fn spared(head: &Head, folders: &HashMap<String, EntityName>, started_at: DateTime<Utc>) -> Option<Head> {
-    let path = &head.place.as_ref().filter(|_| head.removed_at.is_none() && !head.kind.has_rows())?.path;
-    let above = path.match_indices('/').map(|(at, _)| &path[..=at]).chain([""]);
-    match above.filter_map(|folder| folders.get(folder)).next().filter(|_| !head.is_harvested()) {
-        Some(table) => Some(Head { overlap: Overlap::With(vec![table.clone()]), ..head.clone() }),
-        None => head.facts.written_at().filter(|at| *at >= started_at).map(|_| head.clone()),
     }
 }
 

@@ -21,6 +21,8 @@ struct Line<T> {
     added: Vec<Stored<T>>,
     datasets: Vec<Uuid>,
     is_load: bool,
+    #[serde(default)]
+    is_indexed: bool,
 }
 
 #[derive(Default)]
@@ -31,6 +33,8 @@ pub struct Entry {
     /// What it adds goes into the graph as ready-made files and is not kept here. Among that is the last of
     /// `removed`, by which it is known whether the files got in.
     pub is_load: bool,
+    /// The index has the datasets of all earlier entries.
+    pub is_indexed: bool,
 }
 
 pub struct Journal {
@@ -69,6 +73,7 @@ fn line(entry: &Entry) -> Vec<u8> {
         added: added.iter().map(stored).collect(),
         datasets: entry.datasets.clone(),
         is_load: entry.is_load,
+        is_indexed: entry.is_indexed,
     };
     let mut bytes = serde_json::to_vec(&line).unwrap_or_default();
     bytes.push(b'\n');
@@ -86,9 +91,9 @@ impl Journal {
         let (mut entries, mut length) = (Vec::new(), 0);
         for text in bytes.split_inclusive(|byte| *byte == b'\n') {
             match serde_json::from_slice::<Line<String>>(text).ok().filter(|_| text.ends_with(b"\n")) {
-                Some(Line { removed, added, datasets, is_load }) => {
+                Some(Line { removed, added, datasets, is_load, is_indexed }) => {
                     let [removed, added] = [removed, added].map(|all| all.into_iter().map(triple).collect());
-                    entries.push(Entry { removed, added, datasets, is_load });
+                    entries.push(Entry { removed, added, datasets, is_load, is_indexed });
                 }
                 None if length + text.len() == bytes.len() => break,
                 None => return Err(Error::file(&path, "it is damaged before its last line")),

@@ -25,6 +25,7 @@ mod profile;
 mod provenance;
 mod rdf;
 mod records;
+mod reported;
 mod schema_changes;
 mod signals;
 mod snapshot;

@@ -53,7 +53,7 @@ impl<'a> Matches<'a> {
         // when the source cannot say that a new table is an old one renamed.
         let formerly = |entity: &Entity| {
             let id = ids[&entity.name];
-            let is_new = old.get(&id).is_none_or(|head| head.removed_at.is_some());
+            let is_new = old.get(&id).is_none_or(|head| head.removed_at.is_some() || !head.is_harvested());
             let alike = vanished.iter().copied().filter(|gone| is_new && is_alike(gone, entity));
             // A migration that swaps a table for its copy leaves the old rows under a new name.
             let has_its_columns = |old: &&Head| {

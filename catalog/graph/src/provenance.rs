@@ -64,10 +64,9 @@ impl Role {
 }
 
 impl Run {
-    /// A key that is a UUID names one run of any job. No job can choose the identifier of another record.
+    /// No job can choose the identifier of another record.
     pub fn id_of(job: &str, key: &str) -> Uuid {
-        let name =
-            key.parse::<Uuid>().map_or_else(|_| format!("run\0{job}\0{key}"), |key| format!("run\0{key}"));
+        let name = format!("run\0{job}\0{key}");
         Uuid::new_v5(&Uuid::NAMESPACE_URL, name.as_bytes())
     }
 
@@ -184,6 +183,10 @@ impl Catalog {
 
     pub fn runs_of_job(&self, job: &str) -> Result<Vec<Run>> {
         self.runs(&self.reader()?.subjects(dcpac::JOB, &text(job))?)
+    }
+
+    pub fn runs_with_key(&self, key: &str) -> Result<Vec<Run>> {
+        self.runs(&self.reader()?.subjects(dcpac::RUN_KEY, &text(key))?)
     }
 
     fn runs(&self, subjects: &[oxigraph::model::NamedNode]) -> Result<Vec<Run>> {

@@ -12,7 +12,7 @@ use crate::change::refuse_if_any;
 use crate::rdf::facts::is_standard;
 use crate::rdf::terms::{VOCABULARY, vocabulary_iri};
 use crate::rdf::{self, Node, Reader};
-use crate::{Change, Result, SignalName, Store};
+use crate::{Change, Error, LinkedBy, Result, SignalName, Store, names};
 
 #[derive(Debug, PartialEq)]
 pub struct Vocabulary {
@@ -117,11 +117,27 @@ impl Change<'_> {
             .filter(|other| other.vocabulary != name && other.broader.iter().any(is_gone));
         refuse_if_any("vocabulary", "narrower tags", own.chain(others.map(|other| &other.short)))?;
         self.withdraw_tags(&Vec::from_iter(gone.iter().copied()), None)?;
+        self.refuse_if_decided(&is_gone)?;
         let names = self.after.names.clone();
         for linked in names.values().filter(|own| own.concepts.iter().any(is_gone)) {
             self.put_name(SignalName { name: linked.name.clone(), ..SignalName::default() });
         }
         Ok(())
+    }
+
+    /// What a steward has linked to a tag would be lost with it.
+    pub(crate) fn refuse_if_decided(&self, is_gone: &dyn Fn(&String) -> bool) -> Result<()> {
+        let decided = self.after.names.values().filter(|own| own.linked_by == Some(LinkedBy::Steward));
+        let lost = Vec::from_iter(
+            decided.filter(|own| own.concepts.iter().any(is_gone)).map(|own| own.name.to_string()),
+        );
+        let why = || {
+            format!(
+                "a steward has linked these names to what would go; undo that with `vlake signal undo` first: {}",
+                names::some_of(&lost)
+            )
+        };
+        lost.is_empty().then_some(()).ok_or_else(|| Error::Conflict(why()))
     }
 
     pub fn remove_vocabulary(&mut self, name: &str) -> Result<()> {

@@ -3,9 +3,11 @@
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::PathBuf;
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use chrono::{DateTime, Utc};
+use regex::Regex;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
@@ -19,21 +21,22 @@ pub struct DeadLetter {
     /// Whose rights it was tried with.
     pub user: String,
     pub reason: String,
-    /// With what is not UTF-8 replaced.
+    /// With what is not UTF-8 replaced, and without the credentials of its URLs.
     pub message: String,
 }
 
 impl DeadLetter {
     pub fn new(origin: String, user: &str, reason: String, message: &[u8]) -> Self {
-        let id = Uuid::new_v5(&Uuid::new_v5(&Uuid::NAMESPACE_OID, user.as_bytes()), message);
-        Self {
-            id,
-            at: Utc::now(),
-            origin,
-            user: user.into(),
-            reason,
-            message: String::from_utf8_lossy(message).into(),
-        }
+        static SECRETS: LazyLock<Result<Regex, regex::Error>> = LazyLock::new(|| {
+            Regex::new(
+                r#"(://)[^/\s"]*@|(?i)([?&][\w-]*(?:sig|signature|token|password|secret|credential|key)=)[^&\s"\\]+"#,
+            )
+        });
+        let text = String::from_utf8_lossy(message);
+        let message: String =
+            SECRETS.as_ref().map_or("".into(), |secrets| secrets.replace_all(&text, "$1$2")).into();
+        let id = Uuid::new_v5(&Uuid::new_v5(&Uuid::NAMESPACE_OID, user.as_bytes()), message.as_bytes());
+        Self { id, at: Utc::now(), origin, user: user.into(), reason, message }
     }
 }
 

@@ -10,8 +10,9 @@ use rdkafka::error::{KafkaError, RDKafkaErrorCode};
 use rdkafka::producer::{BaseProducer, BaseRecord, DeliveryResult, Producer, ProducerContext};
 use rdkafka::{ClientConfig, ClientContext, Message as _, Offset, TopicPartitionList};
 
-const MOST_MESSAGES: usize = 2_000;
-const MOST_BYTES: usize = 16 << 20;
+/// A backlog is taken in batches large enough for the graph's bulk loader.
+const MOST_MESSAGES: usize = 10_000;
+const MOST_BYTES: usize = 32 << 20;
 /// How long a batch waits for its first message, and then for more.
 const WAIT: Duration = Duration::from_millis(250);
 const LINGER: Duration = Duration::from_millis(50);
@@ -106,7 +107,7 @@ impl Kafka {
             // After a crash, the group waits so long for the old member.
             ("session.timeout.ms", "10000"),
             ("topic.metadata.refresh.interval.ms", "5000"),
-            ("queued.max.messages.kbytes", "16384"),
+            ("queued.max.messages.kbytes", "49152"),
             ("fetch.queue.backoff.ms", "20"),
         ];
         let mut config = self.config(&defaults)?;

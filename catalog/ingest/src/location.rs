@@ -5,6 +5,8 @@ use std::fmt;
 use percent_encoding::percent_decode_str;
 
 const LONGEST: usize = 4096;
+/// In these, a path is one of folders. In an object store it is a key, of which each character counts.
+const ROOTED: [&str; 2] = ["file", "hdfs"];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Location {
@@ -22,6 +24,19 @@ pub struct Address {
     pub port: Option<u16>,
     /// With no slash at either end.
     pub path: String,
+}
+
+/// With no empty part, `.` or `..`.
+fn resolved(path: &str) -> String {
+    let mut parts = Vec::new();
+    for part in path.split('/') {
+        match part {
+            "" | "." => {}
+            ".." => drop(parts.pop()),
+            _ => parts.push(part),
+        }
+    }
+    parts.join("/")
 }
 
 impl Address {
@@ -50,7 +65,9 @@ impl Address {
             };
         let path =
             path.split_once('?').filter(|(_, query)| query.contains('=')).map_or(path, |(path, _)| path);
-        let address = Self { scheme, host, port, path: path.trim_matches('/').into() };
+        let path =
+            if ROOTED.contains(&scheme.as_str()) { resolved(path) } else { path.trim_matches('/').into() };
+        let address = Self { scheme, host, port, path };
         Some(if ["file", "http", "https"].contains(&address.scheme.as_str()) {
             address.decoded()
         } else {
@@ -109,12 +126,8 @@ impl Location {
     /// A URL, an absolute path, or else a key.
     pub fn parse(text: &str) -> Result<Self, String> {
         let text = text.trim();
-        let local = || Address {
-            scheme: "file".into(),
-            host: String::new(),
-            port: None,
-            path: text.trim_matches('/').into(),
-        };
+        let local =
+            || Address { scheme: "file".into(), host: String::new(), port: None, path: resolved(text) };
         let address = if text.starts_with('/') {
             Some(local())
         } else {

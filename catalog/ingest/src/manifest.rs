@@ -37,6 +37,8 @@ struct Lines<'a> {
     text: Box<dyn Read + 'a>,
     last: u8,
     given: usize,
+    /// Only a row whose quote is still open makes the parser read past the last line.
+    has_ended: bool,
 }
 
 impl Read for Lines<'_> {
@@ -51,6 +53,7 @@ impl Read for Lines<'_> {
             let mut count = self.text.read(buffer)?;
             if count == 0 {
                 let Some(first) = buffer.first_mut().filter(|_| !b"\r\n".contains(&self.last)) else {
+                    self.has_ended = true;
                     return Ok(0);
                 };
                 (*first, count) = (b'\n', 1);
@@ -72,6 +75,7 @@ pub struct Manifest<'a> {
     places: [Option<usize>; COLUMNS.len()],
     /// Up to the last that has a name.
     width: usize,
+    delimiter: char,
     row: ByteRecord,
 }
 
@@ -104,11 +108,22 @@ impl<'a> Manifest<'a> {
         let heading = heading.ok_or("the manifest needs a heading with the column \"location\"")?;
         let delimiter =
             DELIMITERS.into_iter().rev().max_by_key(|own| heading.iter().filter(|byte| *byte == own).count());
-        let lines = Lines { text: Box::new(Cursor::new(start.clone()).chain(text)), last: b'\n', given: 0 };
+        let lines = Lines {
+            text: Box::new(Cursor::new(start.clone()).chain(text)),
+            last: b'\n',
+            given: 0,
+            has_ended: false,
+        };
         let mut builder = csv::ReaderBuilder::new();
-        let reader =
-            builder.has_headers(false).flexible(true).delimiter(delimiter.unwrap_or(b',')).from_reader(lines);
-        let mut manifest = Self { reader, places: Default::default(), width: 0, row: ByteRecord::new() };
+        let delimiter = delimiter.unwrap_or(b',');
+        let reader = builder.has_headers(false).flexible(true).delimiter(delimiter).from_reader(lines);
+        let mut manifest = Self {
+            reader,
+            places: Default::default(),
+            width: 0,
+            delimiter: delimiter.into(),
+            row: ByteRecord::new(),
+        };
 
         // Excel's sep= line and titles come before the heading.
         let name = |cell: &[u8]| decoded(cell).trim().to_lowercase().replace([' ', '-'], "_");
@@ -120,12 +135,18 @@ impl<'a> Manifest<'a> {
             }
         }
         for (at, name) in manifest.row.iter().map(name).enumerate().filter(|(_, name)| !name.is_empty()) {
-            let unknown = || format!("the column \"{name:.60}\" is none of {}", COLUMNS.join(", "));
+            manifest.width = at + 1;
+            if name.starts_with('#') {
+                continue;
+            }
+            let known = COLUMNS.join(", ");
+            let unknown = || {
+                format!("the column \"{name:.60}\" is none of {known}; put # before its name to pass it over")
+            };
             let place = COLUMNS.iter().position(|own| *own == name).ok_or_else(unknown)?;
             if manifest.places[place].replace(at).is_some() {
                 return Err(format!("the manifest has the column \"{name}\" twice"));
             }
-            manifest.width = at + 1;
         }
         Ok(manifest)
     }
@@ -140,12 +161,34 @@ impl<'a> Manifest<'a> {
         Some(decoded(self.row.get(place)?).trim().to_owned()).filter(|text| !text.is_empty())
     }
 
+    /// Commas and semicolons part the items only where nothing else does, and never within a location.
     fn list(&self, column: &str) -> BTreeSet<String> {
         let text = self.cell(column).unwrap_or_default();
-        text.split(['|', '\n']).map(str::trim).filter(|item| !item.is_empty()).map(Into::into).collect()
+        let is_whole =
+            |item: &str| column != "inputs" || item.contains("://") || item.trim().starts_with('/');
+        let is_loose = !text.contains(['|', '\n']) && text.split([',', ';']).all(is_whole);
+        let items = text.split(if is_loose { [',', ';'] } else { ['|', '\n'] });
+        items.map(str::trim).filter(|item| !item.is_empty()).map(Into::into).collect()
+    }
+
+    /// Whether a cell has what looks like another row in it, as between two stray quotes.
+    fn has_swallowed(&self) -> bool {
+        let is_row = |line: &str| {
+            (line.starts_with('/')
+                || line
+                    .split(self.delimiter)
+                    .next()
+                    .is_some_and(|own| own.contains("://") && !own.contains(' ')))
+                && line.contains(self.delimiter)
+        };
+        let mut cells = self.row.iter().filter(|cell| cell.contains(&b'\n'));
+        self.delimiter != '|' && cells.any(|cell| decoded(cell).lines().skip(1).any(is_row))
     }
 
     fn report(&self) -> Result<Report, String> {
+        if self.reader.get_ref().has_ended || self.has_swallowed() {
+            return Err("a quote in this row is not closed, and takes in the rows after it".into());
+        }
         if self.row.iter().skip(self.width).any(|cell| !cell.trim_ascii().is_empty()) {
             return Err(
                 "the row has more cells than the heading; put a cell with the delimiter in it in quotes"
@@ -169,6 +212,7 @@ impl<'a> Manifest<'a> {
         };
         let inputs =
             self.list("inputs").iter().map(|input| Location::parse(input)).collect::<Result<Vec<_>, _>>()?;
+        let dated = time("time", false)?;
         let run = match (self.cell("job"), self.cell("run")) {
             (Some(job), Some(key)) => {
                 let (agent, state) = (self.cell("agent"), State::Succeeded);
@@ -178,15 +222,15 @@ impl<'a> Manifest<'a> {
                     agent,
                     modifies: false,
                     state,
-                    started_at: None,
-                    ended_at: None,
+                    started_at: dated.or(output.recorded_from),
+                    ended_at: dated.or(output.recorded_from),
                     error: None,
                 })
             }
             (None, None) if inputs.is_empty() => None,
             _ => return Err("\"job\" and \"run\" go together, and \"inputs\" needs them".into()),
         };
-        let at = time("time", false)?.or(output.recorded_from).unwrap_or(DateTime::UNIX_EPOCH);
+        let at = dated.unwrap_or(DateTime::UNIX_EPOCH);
         let location = Location::parse(&self.cell("location").ok_or("the row has no location")?)?;
         Report { at, run, inputs, outputs: vec![(location, output)], corrects: true, is_foreign: false }
             .checked()
@@ -210,7 +254,11 @@ impl Iterator for Manifest<'_> {
                     // The parser counts a row from the end of the one before, which may be blank lines away.
                     let within: u64 = self.row.iter().flatten().map(|byte| u64::from(*byte == b'\n')).sum();
                     return Some(Ok((
-                        self.reader.position().line().saturating_sub(within + 1).max(line),
+                        self.reader
+                            .position()
+                            .line()
+                            .saturating_sub(within + u64::from(!self.reader.get_ref().has_ended))
+                            .max(line),
                         self.report(),
                     )));
                 }

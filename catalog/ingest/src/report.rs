@@ -70,7 +70,10 @@ pub struct Output {
 
 /// In ISO 8601, and in UTC if it names no zone. A date is its first moment or, as an `end`, its last.
 pub fn moment(field: &str, text: &str, end: bool) -> Result<DateTime<Utc>, String> {
-    let own = text.trim().replacen(' ', "T", 1);
+    let mut own = text.trim().replacen(' ', "T", 1);
+    if own.get(4..5) == Some("/") {
+        own = own.replacen('/', "-", 2);
+    }
     let zoned = || {
         DateTime::parse_from_rfc3339(&own)
             .or_else(|_| DateTime::parse_from_str(&own, "%Y-%m-%dT%H:%M:%S%.f%#z"))

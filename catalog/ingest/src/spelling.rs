@@ -65,12 +65,12 @@ pub fn is_contrast(word: &str) -> bool {
 
 fn without_unit(name: &str) -> Option<&str> {
     let bracketed = name.ends_with([']', ')']).then(|| name.rfind(['[', '('])).flatten();
-    let inner = bracketed.map(|at| words(&name[at..]));
     // What is in brackets may also say which one it is.
-    let bracketed = bracketed.filter(|_| {
-        inner.is_some_and(|all| {
-            !all.iter().any(|word| lists(CONTRASTS, word)) && all.concat().parse::<u8>().is_err()
-        })
+    let bracketed = bracketed.filter(|at| {
+        let inner = words(&name[*at..]);
+        let is_unit =
+            name[*at..].contains(['/', '%', '°']) || inner.is_empty() || lists(UNITS, &inner.concat());
+        is_unit && !inner.iter().any(|word| lists(CONTRASTS, word))
     });
     let suffix = || {
         name.rfind(['_', ' ', '-'])

@@ -75,9 +75,11 @@ impl Concepts {
 
     /// All that something with this tag counts as having: the tag, a collection's members, each broader concept,
     /// and each collection that has any of these.
-    pub(crate) fn upwards<'a>(&'a self, iri: &'a str) -> BTreeSet<&'a str> {
+    pub(crate) fn upwards<'a>(&'a self, iri: &'a str, with_members: bool) -> BTreeSet<&'a str> {
         let mut found = BTreeSet::from([iri]);
-        close(&mut found, |each| self.get(each).into_iter().flat_map(|own| own.members.iter().flatten()));
+        if with_members {
+            close(&mut found, |each| self.get(each).into_iter().flat_map(|own| own.members.iter().flatten()));
+        }
         close(&mut found, |each| self.get(each).into_iter().flat_map(|own| &own.broader));
         close(&mut found, |each| self.collections.get(each).into_iter().flatten());
         found

@@ -84,13 +84,19 @@ impl Tags {
 
     /// The tag, and each that something with it counts as having. The lake's own tags form no circle.
     pub fn upwards<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a str> {
+        self.above(name, true)
+    }
+
+    /// Without members, a collection does not count as each of them.
+    pub(crate) fn above<'a>(&'a self, name: &'a str, with_members: bool) -> impl Iterator<Item = &'a str> {
         let broader = |name: &&'a str| match Self::kind(name) {
             Some(EntityKind::Partition | EntityKind::PartitionedTable) => Some(EntityKind::Table.as_str()),
             Some(EntityKind::MaterializedView) => Some(EntityKind::View.as_str()),
             _ => self.get(*name)?.broader.as_deref(),
         };
-        std::iter::successors(Some(name), broader).take(self.len() + 2).flat_map(|each| {
-            let imported = self.concepts.contains_key(each).then(|| self.concepts.upwards(each));
+        std::iter::successors(Some(name), broader).take(self.len() + 2).flat_map(move |each| {
+            let imported =
+                self.concepts.contains_key(each).then(|| self.concepts.upwards(each, with_members));
             imported.is_none().then_some(each).into_iter().chain(imported.into_iter().flatten())
         })
     }

@@ -39,6 +39,15 @@ impl Traits<'_> {
 impl Target {
     /// `None` if it misses the resource. Otherwise whether it is on the whole of it, and the columns with its tag.
     pub fn reach(&self, resource: &Resource<'_>, tags: &Tags) -> Option<(bool, BTreeSet<String>)> {
+        self.reach_by(resource, tags, true)
+    }
+
+    fn reach_by(
+        &self,
+        resource: &Resource<'_>,
+        tags: &Tags,
+        with_members: bool,
+    ) -> Option<(bool, BTreeSet<String>)> {
         let is_within = self.store.is_none_or(|store| store == resource.store)
             && self.source.is_none_or(|source| Some(source) == resource.source);
         let Some(dataset) = resource.dataset else {
@@ -52,7 +61,9 @@ impl Target {
         let Some(tag) = self.tag.as_ref().filter(|_| fits) else {
             return fits.then(|| (true, BTreeSet::new()));
         };
-        let has_it = |own: &BTreeSet<String>| own.iter().any(|own| tags.is_within(own, tag));
+        let has_it = |own: &BTreeSet<String>| {
+            own.iter().any(|own| tags.above(own, with_members).any(|each| each == tag))
+        };
         let columns: BTreeSet<_> =
             labels.columns.iter().filter(|(_, own)| has_it(own)).map(|(column, _)| column.clone()).collect();
         let is_whole = has_it(&labels.tags) || tags.is_within(dataset.kind.as_str(), tag);
@@ -63,7 +74,8 @@ impl Target {
 impl Rule {
     /// The policy as it bears on a resource, whomever it is to.
     pub fn of(policy: &Arc<Policy>, resource: &Resource<'_>, tags: &Tags) -> Option<Self> {
-        let (is_whole, tagged) = policy.on.reach(resource, tags)?;
+        // To be allowed one member of a collection is not to be allowed the others.
+        let (is_whole, tagged) = policy.on.reach_by(resource, tags, policy.effect != Effect::Allow)?;
         let named = Some(&policy.columns).filter(|named| !named.is_empty());
         let columns = match (policy.effect, is_whole, named) {
             (Effect::Filter, ..) => Some(tagged).filter(|tagged| !tagged.is_empty()),

@@ -1,13 +1,14 @@
 //! Running a search: who may see each match, the best of them, and the counts for facets.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet, BinaryHeap, HashMap, HashSet};
+use std::collections::{BTreeMap, BinaryHeap, HashMap, HashSet};
 use std::sync::Arc;
 
 use tantivy::schema::IndexRecordOption;
 use tantivy::{DocSet, SegmentReader, TERMINATED};
 use uuid::Uuid;
 
+use crate::concepts::Concepts;
 use crate::index::ID;
 use crate::segment::{NONE, Segment, month, text};
 use crate::{Class, Entry, Index, Judge, Position, Query, Result, Seen, entry};
@@ -49,8 +50,7 @@ struct Tally {
     classes: Vec<u64>,
     owners: Vec<u64>,
     months: Vec<u64>,
-    /// Each with one of its documents.
-    layouts: Vec<(u64, u32)>,
+    layouts: Vec<u64>,
 }
 
 struct Search<'a> {
@@ -62,6 +62,7 @@ struct Search<'a> {
     names: Vec<&'a String>,
     /// Whether each class is wanted, and its verdict.
     verdicts: HashMap<Arc<Class>, (bool, Verdict)>,
+    concepts: Concepts<'a>,
     found: Found,
 }
 
@@ -71,15 +72,6 @@ impl Counts {
             *self.months.entry((month / 12, month % 12 + 1)).or_default() += count;
         }
     }
-
-    fn add_concepts<'c>(&mut self, concepts: impl Iterator<Item = &'c str>, count: u64) {
-        for concept in concepts.collect::<BTreeSet<_>>() {
-            match self.concepts.get_mut(concept) {
-                Some(own) => *own += count,
-                None => drop(self.concepts.insert(concept.into(), count)),
-            }
-        }
-    }
 }
 
 impl Index {
@@ -87,12 +79,21 @@ impl Index {
         let mut names: Vec<_> = query.sources.values().collect();
         names.sort();
         let (verdicts, found) = Default::default();
-        let mut search =
-            Search { index: self, query, judge, exceptions: judge.exceptions(), names, verdicts, found };
+        let mut search = Search {
+            index: self,
+            query,
+            judge,
+            exceptions: judge.exceptions(),
+            names,
+            verdicts,
+            concepts: Concepts::new(judge),
+            found,
+        };
         for reader in self.reader.searcher().segment_readers() {
             search.segment(reader, &*self.segment(reader)?)?;
         }
         let mut found = search.found;
+        found.counts.concepts = search.concepts.counts();
         found.hits.sort_by(|a, b| a.position.order().cmp(&b.position.order()));
         found.hits.truncate(query.limit);
         Ok(found)
@@ -159,6 +160,8 @@ impl Search<'_> {
         let sources: Vec<_> = segment.classes.iter().map(|class| source_of(class).unwrap_or(0)).collect();
         let period = query.recorded.map(|(from, until)| (from.timestamp_millis(), until.timestamp_millis()));
         let (least, mut best) = (self.least_rank(segment)?, BinaryHeap::<(u128, usize)>::new());
+        // No rank from this on can be among the best.
+        let mut worst = u128::MAX;
         let mut tally = Tally::new(segment, query.with_facets);
         let mut is_excepted = vec![false; if excepted.is_empty() { 0 } else { scores.len() }];
         excepted.iter().for_each(|document| is_excepted[*document] = true);
@@ -196,12 +199,10 @@ impl Search<'_> {
             }
             self.found.total += 1;
             let rank = Self::rank(score, sources[class], segment.key[document]);
-            if rank >= least
-                && (best.len() < query.limit || best.peek().is_some_and(|(worst, _)| rank < *worst))
-            {
+            if (least..worst).contains(&rank) {
                 best.push((rank, document));
                 if best.len() > query.limit {
-                    best.pop();
+                    worst = best.pop().map_or(worst, |(rank, _)| rank);
                 }
             }
         }
@@ -213,23 +214,24 @@ impl Search<'_> {
                 Position { score: !((rank >> 64) as u16), source, schema: schema.into(), name: name.into() };
             self.found.hits.push(Hit { id: segment.id(document), position });
         }
-        self.take(segment, tally)
+        self.take(segment, tally);
+        Ok(())
     }
 
     fn count(&mut self, entry: Entry) {
-        let (counts, judge) = (&mut self.found.counts, self.judge);
+        let counts = &mut self.found.counts;
         if self.query.with_facets {
             entry.owner.into_iter().for_each(|owner| *counts.owners.entry(owner).or_default() += 1);
             counts.add_month(entry.recorded.map_or(NONE, |(from, _)| month(from.timestamp_millis())), 1);
-            counts.add_concepts(
-                entry.variables.iter().flat_map(|name| judge.concepts(entry.class.source, name)),
-                1,
+            let named = Vec::from_iter(
+                entry.variables.iter().map(|name| (self.concepts.number(name), name.as_str())),
             );
+            self.concepts.add(entry.class.source, named.into_iter(), 1);
         }
         *counts.classes.entry(entry.class.into()).or_default() += 1;
     }
 
-    fn take(&mut self, segment: &Segment, tally: Tally) -> Result<()> {
+    fn take(&mut self, segment: &Segment, tally: Tally) {
         let counts = &mut self.found.counts;
         for (class, count) in segment.classes.iter().zip(tally.classes).filter(|(_, count)| *count > 0) {
             *counts.classes.entry(class.clone()).or_default() += count;
@@ -238,19 +240,15 @@ impl Search<'_> {
             *counts.owners.entry(owner.clone()).or_default() += count;
         }
         tally.months.into_iter().zip(0..).for_each(|(count, month)| counts.add_month(month, count));
-        let mut known = HashMap::new();
-        for (count, document) in tally.layouts.into_iter().filter(|(count, _)| *count > 0) {
-            let (source, mut concepts) =
-                (segment.classes[segment.class[document as usize] as usize].source, Vec::new());
-            for place in segment.variables.iter().flat_map(|column| column.term_ords(document)) {
-                let name = || segment.variable_names.get(place as usize).map_or("", String::as_str);
-                let own: &Vec<&str> =
-                    known.entry((source, place)).or_insert_with(|| self.judge.concepts(source, name()));
-                concepts.extend(own);
-            }
-            counts.add_concepts(concepts.into_iter(), count);
+        let mut layouts =
+            tally.layouts.into_iter().zip(&segment.layouts).filter(|(count, _)| *count > 0).peekable();
+        let names = if layouts.peek().is_some() { &segment.variable_names[..] } else { &[] };
+        let numbers = Vec::from_iter(names.iter().map(|name| self.concepts.number(name)));
+        for (count, (source, places)) in layouts {
+            let variables =
+                places.iter().map(|place| (numbers[*place as usize], names[*place as usize].as_str()));
+            self.concepts.add(*source, variables, count);
         }
-        Ok(())
     }
 }
 
@@ -261,19 +259,20 @@ impl Tally {
             classes: vec![0; segment.classes.len()],
             owners: vec![0; size(segment.owners.len())],
             months: vec![0; size(segment.months)],
-            layouts: vec![(0, 0); size(segment.layouts)],
+            layouts: vec![0; size(segment.layouts.len())],
         }
     }
 
     fn add(&mut self, segment: &Segment, document: usize) {
         self.classes[segment.class[document] as usize] += 1;
-        for (counts, places) in [(&mut self.owners, &segment.owner), (&mut self.months, &segment.month)] {
-            if let Some(count) = counts.get_mut(places[document] as usize) {
-                *count += 1;
+        // Without facets the lists are empty, and the columns are not read.
+        let raise = |counts: &mut [u64], places: &[u32]| {
+            if !counts.is_empty() {
+                counts.get_mut(places[document] as usize).into_iter().for_each(|count| *count += 1);
             }
-        }
-        if let Some(layout) = self.layouts.get_mut(segment.layout[document] as usize) {
-            *layout = (layout.0 + 1, document as u32);
-        }
+        };
+        raise(&mut self.owners, &segment.owner);
+        raise(&mut self.months, &segment.month);
+        raise(&mut self.layouts, &segment.layout);
     }
 }

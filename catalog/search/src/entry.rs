@@ -6,7 +6,7 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use crate::words;
+use crate::{whole_name, words};
 
 /// All that a policy can select a dataset by, but for its identifier. Many datasets share one.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -67,7 +67,13 @@ impl Entry {
             Part::Text => self.texts.iter().chain([&self.schema]).chain(&self.owner).collect(),
             Part::Variables => self.variables.iter().collect(),
         };
-        texts.into_iter().flat_map(|text| words(text, true)).collect()
+        let mut all: BTreeSet<_> = texts.into_iter().flat_map(|text| words(text, true)).collect();
+        // Numbered names are many, and a search for their beginning would pass each.
+        if matches!(part, Part::Name) && !self.name.contains(char::is_numeric) {
+            all.extend(words(&self.name.replace(|c: char| !c.is_alphanumeric(), "").to_lowercase(), false));
+            all.insert(whole_name(&words(&self.name, false)));
+        }
+        all
     }
 
     /// It sorts as its schema and then its name do.

@@ -5,6 +5,7 @@
 //! across the index, so no order or figure tells of a dataset that is hidden.
 
 mod collect;
+mod concepts;
 mod entry;
 mod index;
 mod matching;
@@ -16,7 +17,7 @@ pub use collect::{Counts, Found, Hit};
 pub use entry::{Class, Entry};
 pub use index::{Index, Writer};
 pub use query::{Clause, Judge, Position, Query, Seen, Want};
-pub use words::{Leniency, grade, words};
+pub use words::{Leniency, grade, whole_name, words};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 

@@ -25,8 +25,8 @@ pub struct Segment {
     pub key: Vec<u32>,
     pub keys: StrColumn,
     pub layout: Vec<u32>,
-    pub layouts: usize,
-    pub variables: Option<StrColumn>,
+    /// The source of each, and the places of its variables.
+    pub layouts: Vec<(Uuid, Vec<u32>)>,
     pub variable_names: Vec<String>,
     /// In milliseconds. With none, it ends before it starts.
     pub recorded: Vec<(i64, i64)>,
@@ -91,17 +91,27 @@ impl Segment {
             documents.clone().map(|own| period(own).unwrap_or((i64::MAX, i64::MIN))).collect();
         let month: Vec<_> = recorded.iter().map(|(from, _)| month(*from)).collect();
         let variables = columns.str(VARIABLES)?;
+        let classes: Vec<Arc<Class>> =
+            classes.collect::<Result<_, _>>().map_err(|cause| Error(cause.to_string()))?;
+        let mut layouts =
+            vec![(Uuid::nil(), Vec::new()); layout.as_ref().map_or(0, |layout| layout.num_terms())];
+        let (class, layout) = (places(class.as_ref()), places(layout.as_ref()));
+        for (document, (class, layout)) in documents.clone().zip(class.iter().zip(&layout)) {
+            if let Some(own) = layouts.get_mut(*layout as usize).filter(|(_, known)| known.is_empty()) {
+                let places = variables.iter().flat_map(|column| column.term_ords(document));
+                *own = (classes[*class as usize].source, places.map(|place| place as u32).collect());
+            }
+        }
         Ok(Self {
-            class: places(class.as_ref()),
-            classes: classes.collect::<Result<_, _>>().map_err(|cause| Error(cause.to_string()))?,
+            class,
+            classes,
             owner: places(owner.as_ref()),
             owners: texts(owner.as_ref())?,
             key: places(Some(&keys)),
             keys,
-            layout: places(layout.as_ref()),
-            layouts: layout.map_or(0, |layout| layout.num_terms()),
+            layout,
+            layouts,
             variable_names: texts(variables.as_ref())?,
-            variables,
             months: month.iter().filter(|own| **own != NONE).max().map_or(0, |last| *last as usize + 1),
             month,
             recorded,

@@ -61,8 +61,13 @@ pub fn words(text: &str, wholes: bool) -> Vec<String> {
     words
 }
 
+/// A word that only a name of just these words has.
+pub fn whole_name(words: &[String]) -> String {
+    folded(&format!("={}", words.concat()))
+}
+
 pub(crate) fn takes_prefix(word: &str) -> bool {
-    word.chars().count() >= SHORTEST_PREFIX
+    word.chars().count() >= SHORTEST_PREFIX && !word.starts_with('=')
 }
 
 pub(crate) fn slips(word: &str, leniency: Leniency) -> u8 {

@@ -10,6 +10,7 @@ use crate::curation::known_tags;
 use crate::{Code, DatasetChange, DatasetFilter, Error, PolicyRequest, Result, Session};
 
 const LARGEST_BATCH: usize = 10_000;
+const SAMPLE: usize = 20;
 
 #[derive(Default)]
 pub struct Batch {
@@ -36,6 +37,8 @@ pub struct Grant {
 
 pub struct BatchOutcome {
     pub datasets: usize,
+    /// In a dry run, the names of a few.
+    pub sample: Vec<String>,
     pub warnings: Vec<String>,
 }
 
@@ -57,6 +60,9 @@ impl Session {
     /// All of them or none.
     pub fn change_datasets(&self, mut batch: Batch) -> Result<BatchOutcome> {
         if let Some(filter) = batch.search.take() {
+            if filter.is_empty() {
+                return Err(Error::invalid("the search has no condition; to mean all datasets, give q=*"));
+            }
             let found = self
                 .search(&DatasetFilter { exactly: true, ..filter }, None, LARGEST_BATCH)
                 .map_err(Error::in_body)?;
@@ -81,7 +87,13 @@ impl Session {
             for id in &ids {
                 session.change_one(change, &batch, *id)?;
             }
+            let named = ids.iter().take(if batch.dry_run { SAMPLE } else { 0 }).map(|id| {
+                session
+                    .whole_dataset(&id.to_string())
+                    .map(|(source, dataset)| source.qualify(&dataset.head.name))
+            });
             Ok(BatchOutcome {
+                sample: Vec::from_iter(named.collect::<Result<BTreeSet<_>>>()?),
                 datasets: ids.len(),
                 warnings: session.still_allowed(change, &batch.grants[1], &ids)?,
             })

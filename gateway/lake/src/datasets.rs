@@ -10,7 +10,7 @@ use uuid::Uuid;
 use vlake_graph::{Dataset, Head, Source};
 use vlake_metamodel::{Entity, Overlap, Statistics, Variable};
 use vlake_planner::HASH;
-use vlake_policy::{Action, Rights};
+use vlake_policy::{Action, Effect, Rights};
 use vlake_receipts::DatasetUse;
 
 use crate::door::{policies_of, table_name};
@@ -110,6 +110,7 @@ impl Session {
             .reads_all()
             .then_some(())
             .ok_or_else(forbidden)
+            .and_then(|()| self.require_vetted(&found.source, head))
             .and_then(|()| self.link(&found.source))
         {
             Ok(link) => link,
@@ -129,6 +130,28 @@ impl Session {
             path: file.path.clone(),
             answer: run.start(bytes.boxed(), None, |chunk| (0, chunk.len() as u64))?,
         })
+    }
+
+    /// A file that only a report has named may be a restricted one under a new name, and only a harvest can tell.
+    fn require_vetted(&self, source: &Source, head: &Head) -> Result<()> {
+        let Some(place) = head.place.as_ref().filter(|_| !head.is_harvested()) else { return Ok(()) };
+        let file = self.link(source)?.source.file_at(&place.path);
+        let may_have_rows = file.and_then(Result::ok).is_none_or(|file| file.has_rows);
+        for policy in self.rules.all().filter(|policy| policy.hides_data() && policy.on.picks_datasets()) {
+            let named =
+                policy.on.dataset.map(|id| self.lake.catalog.head(&self.snapshot, id)).transpose()?.flatten();
+            if (may_have_rows || (policy.effect == Effect::Deny && policy.columns.is_empty()))
+                && policy.on.store.is_none_or(|store| store == source.store)
+                && policy.on.source.or(named.map(|own| own.source)).is_none_or(|own| own == source.id)
+            {
+                let name = source.qualify(&head.name);
+                let why = format!(
+                    "{name} has only been reported; you may read it once its source has been harvested"
+                );
+                return Err(Error::new(Code::Forbidden, why));
+            }
+        }
+        Ok(())
     }
 
     /// A dataset that the caller may see, with the columns that they may not. The identifier of one that has moved

@@ -39,7 +39,8 @@ impl Lake {
         user: Option<&str>,
         started_at: DateTime<Utc>,
     ) -> Result<HarvestReport> {
-        let mut report = change.harvest(source, found, user, started_at)?;
+        let mut report = change.harvest(source.clone(), found, user, started_at)?;
+        crate::population::join_twins(change, &source, &mut report)?;
         let columns = report.fresh.iter().flat_map(|dataset| &dataset.entity.variables);
         self.link_names(
             change,

@@ -26,13 +26,14 @@ impl Lake {
         let comments = entity.variables.iter().filter_map(|variable| variable.comment.as_ref());
         let foreign_id = head.facts.location.as_ref().and(head.native_id.as_ref());
         let texts = head.comment.iter().chain(&head.curation.description).chain(comments).chain(foreign_id);
+        let path = head.place.as_ref().filter(|_| head.kind.has_rows()).map(|place| &place.path);
         let vlake_graph::Period { from, until } = head.facts.recorded;
         Ok(Entry {
             id: head.id,
             class: class_of(head),
             schema: head.name.schema.clone(),
             name: head.name.name.clone(),
-            texts: texts.chain([&source.name]).cloned().collect(),
+            texts: texts.chain(path).chain([&source.name]).cloned().collect(),
             keywords: head.curation.keywords.iter().cloned().collect(),
             variables: columns.chain(signals.iter().flat_map(|set| &set.names)).cloned().collect(),
             signal_set: head.facts.signals,
@@ -89,7 +90,7 @@ impl Lake {
         }
         if !touched.is_empty() {
             writer.commit()?;
-            self.catalog.acknowledge(touched.len());
+            self.catalog.acknowledge(touched.len())?;
         }
         Ok(())
     }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use vlake_metamodel::EntityKind;
 use vlake_policy::Tags;
-use vlake_search::{Clause, Leniency, Want, grade, words};
+use vlake_search::{Clause, Leniency, Want, grade, whole_name, words};
 
 use crate::Session;
 
@@ -193,7 +193,8 @@ impl Session {
                     .concat(),
             )
         };
-        let ranking = fillers.into_iter().map(|word| Clause(vec![Want::Word(word.clone()), Want::Anything]));
+        let ranking = fillers.into_iter().cloned().chain((!words.is_empty()).then(|| whole_name(words)));
+        let ranking = ranking.map(|word| Clause(vec![Want::Word(word), Want::Anything]));
         meant.iter().zip(lexicon.of_words(&meant, leniency)).map(clause).chain(ranking).collect()
     }
 

@@ -165,7 +165,12 @@ pub(crate) fn spelled(entity: &Entity, column: &str) -> String {
 }
 
 pub(crate) fn known_tag(tags: &Tags, name: &str) -> Result<String> {
-    let unknown = || Error::invalid(format!("there is no tag \"{name}\"; add it first"));
+    let remedy = if name.contains(':') {
+        "`vlake vocabulary concepts` lists the imported ones"
+    } else {
+        "add it first"
+    };
+    let unknown = || Error::invalid(format!("there is no tag \"{name}\"; {remedy}"));
     tags.resolve(name).map(Into::into).ok_or_else(unknown)
 }
 

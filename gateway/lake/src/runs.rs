@@ -48,11 +48,26 @@ impl Session {
 
     /// By its identifier, by a key of its own that is a UUID, or as `JOB/KEY`.
     fn run(&self, key: &str) -> Result<Run> {
-        let ids = key.parse().into_iter().chain([Run::id_of("", key)]);
+        let (catalog, mut found) = (&self.lake.catalog, Vec::new());
         let named = key.match_indices('/').take(16).map(|(at, _)| Run::id_of(&key[..at], &key[at + 1..]));
-        match ids.chain(named).find_map(|id| self.lake.catalog.run(id).transpose()).transpose()? {
-            Some(run) if self.sees_run(&run)? => Ok(run),
-            _ => Err(Error::missing("activity", key)),
+        for id in key.parse().into_iter().chain(named) {
+            found.extend(catalog.run(id)?);
+        }
+        let (job, own) = key.rsplit_once('/').map_or((None, key), |(job, own)| (Some(job), own));
+        if found.is_empty() && own.parse::<Uuid>().is_ok() {
+            found.extend(
+                catalog.runs_with_key(own)?.into_iter().filter(|run| job.is_none_or(|job| job == run.job)),
+            );
+        }
+        let seen = found
+            .into_iter()
+            .filter_map(|run| self.sees_run(&run).map(|sees| sees.then_some(run)).transpose());
+        match <[Run; 1]>::try_from(seen.take(2).collect::<Result<Vec<_>>>()?) {
+            Ok([run]) => Ok(run),
+            Err(none) if none.is_empty() => Err(Error::missing("activity", key)),
+            Err(_) => Err(Error::invalid(format!(
+                "several jobs have the run \"{key}\"; name it as JOB/RUN, or by its id"
+            ))),
         }
     }
 
@@ -101,11 +116,11 @@ impl Session {
 
     /// A dataset, and those that it was before it moved.
     pub(crate) fn former_selves(&self, id: Uuid) -> Result<Vec<Uuid>> {
-        let mut all = vec![id];
+        let (mut all, mut seen) = (vec![id], BTreeSet::from([id]));
         for at in 0.. {
             let Some(next) = all.get(at) else { break };
             let earlier = self.lake.catalog.predecessors(*next)?;
-            all.extend(Vec::from_iter(earlier.into_iter().filter(|own| !all.contains(own))));
+            all.extend(earlier.into_iter().filter(|own| seen.insert(*own)));
         }
         Ok(all)
     }
@@ -163,7 +178,9 @@ impl Session {
         let first = writers.iter().filter(own).map(|run| run.started_at).min();
         // A later run that has only moved or changed it did not make it.
         let is_maker = |run: &Run| !run.modifies || Some(run.started_at) < first;
-        Ok(if writers.iter().filter(own).all(|run| run.modifies) {
+        let head = self.lake.catalog.head(&self.snapshot, id)?;
+        let was_there = head.is_some_and(|head| head.is_harvested() && Some(head.modified_at) < first);
+        Ok(if was_there || writers.iter().filter(own).all(|run| run.modifies) {
             Some("it was changed, and not made")
         } else if writers.iter().filter(|run| !own(run)).any(is_maker) {
             Some("another run has written it too")

@@ -17,7 +17,7 @@ pub(crate) const MOST_WORDS: usize = 24;
 /// With more bytes of tags than this, the index may not have them all.
 const INDEXED_TAG_BYTES: usize = 50_000;
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq)]
 pub struct DatasetFilter {
     /// Each must be in a name, a text, a column or a signal, or mean one of the dataset's concepts.
     pub words: Option<String>,
@@ -131,6 +131,11 @@ impl Judge for Caller<'_> {
 }
 
 impl DatasetFilter {
+    pub(crate) fn is_empty(&self) -> bool {
+        let words = self.words.clone().filter(|text| !text.trim().is_empty());
+        Self { words, with_facets: false, ..self.clone() } == Self::default()
+    }
+
     fn wants(&self, class: &Class) -> bool {
         let has_content = |wanted: &String| {
             let is_it = |own: &str| {

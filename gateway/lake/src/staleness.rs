@@ -7,6 +7,7 @@ use std::sync::Arc;
 use chrono::{DateTime, Utc};
 use uuid::Uuid;
 use vlake_graph::{Head, Role, Run, RunState};
+use vlake_metamodel::{EntityKind, Overlap};
 
 use crate::{Result, Session};
 
@@ -28,65 +29,67 @@ pub struct Stale {
 pub(crate) struct Staleness<'a> {
     session: &'a Session,
     known: HashMap<Uuid, Option<Stale>>,
-    last_runs: HashMap<Uuid, Option<Run>>,
+    writers: HashMap<Uuid, Arc<[Run]>>,
     /// For each run, the inputs that show to the caller.
     inputs: HashMap<Uuid, Arc<[(Arc<Head>, String)]>>,
 }
 
 impl<'a> Staleness<'a> {
     pub fn new(session: &'a Session) -> Self {
-        Self { session, known: HashMap::new(), last_runs: HashMap::new(), inputs: HashMap::new() }
+        Self { session, known: HashMap::new(), writers: HashMap::new(), inputs: HashMap::new() }
     }
 
-    /// A run that has only moved a dataset has not made it anew.
-    fn last_run(&mut self, id: Uuid) -> Result<Option<Run>> {
-        if let Some(known) = self.last_runs.get(&id) {
+    /// The runs that have written a dataset. One that has only moved it has not made it anew.
+    fn writers(&mut self, id: Uuid) -> Result<Arc<[Run]>> {
+        if let Some(known) = self.writers.get(&id) {
             return Ok(known.clone());
         }
-        let (catalog, mut last) = (&self.session.lake.catalog, None);
-        let selves = self.session.former_selves(id)?;
-        for (at, own) in selves.iter().enumerate() {
-            let moved_at = selves
-                .get(at + 1)
-                .map(|earlier| catalog.head(&self.session.snapshot, *earlier))
-                .transpose()?;
-            let moved_at = moved_at.flatten().and_then(|head| head.removed_at);
+        let (catalog, mut all) = (&self.session.lake.catalog, Vec::new());
+        for own in self.session.former_selves(id)? {
+            let moved_at = catalog.head(&self.session.snapshot, own)?.and_then(|head| head.facts.moved_at());
             let is_move =
                 |run: &Run| moved_at.is_some_and(|at| run.started_at <= at && Some(at) <= run.ended_at);
-            let runs = catalog
-                .runs_of(*own, Role::Output)?
-                .into_iter()
-                .filter(|run| run.state == RunState::Succeeded && !is_move(run));
-            last = runs.chain(last).max_by_key(|run| (run.ended_at, run.id));
+            all.extend(catalog.runs_of(own, Role::Output)?.into_iter().filter(|run| !is_move(run)));
         }
-        Ok(self.last_runs.entry(id).or_insert(last).clone())
+        Ok(self.writers.entry(id).or_insert(all.into()).clone())
     }
 
+    fn last_run(&mut self, id: Uuid) -> Result<Option<Run>> {
+        let writers = self.writers(id)?;
+        let succeeded = writers.iter().filter(|run| run.state == RunState::Succeeded);
+        Ok(succeeded.max_by_key(|run| (run.ended_at, run.id)).cloned())
+    }
+
+    /// With the tables that its sources' views read.
     fn inputs(&mut self, run: &Run) -> Result<Arc<[(Arc<Head>, String)]>> {
         if let Some(known) = self.inputs.get(&run.id) {
             return Ok(known.clone());
         }
-        let ids = self.session.lake.catalog.datasets_of(run.id, Role::Input, MOST_INPUTS)?.into_iter();
-        let seen =
-            ids.filter_map(|id| self.session.traced_head(id).transpose()).collect::<Result<Vec<_>>>()?;
-        let named = seen.into_iter().map(|(source, head)| (head.clone(), source.qualify(&head.name)));
-        Ok(self.inputs.entry(run.id).or_insert(named.collect()).clone())
+        let (session, mut named) = (self.session, Vec::new());
+        for id in session.lake.catalog.datasets_of(run.id, Role::Input, MOST_INPUTS)? {
+            let Some((source, head)) = session.traced_head(id)? else { continue };
+            named.push((head.clone(), source.qualify(&head.name)));
+            let (EntityKind::View, Overlap::With(bases)) = (head.kind, &head.overlap) else { continue };
+            for name in bases {
+                let base = session.lake.catalog.exactly(&session.snapshot, source.id, name)?;
+                let base = base.map_or(Ok(None), |base| session.traced_head(base.id))?;
+                named.extend(base.map(|(source, base)| (base.clone(), source.qualify(&base.name))));
+            }
+        }
+        Ok(self.inputs.entry(run.id).or_insert(named.into()).clone())
     }
 
-    /// How an input has changed since a run read it, if it has.
+    /// How an input has changed since a run read it, if it has. A run that failed may have changed it too.
     fn change(&mut self, input: &Head, run: &Run) -> Result<Option<&'static str>> {
-        let writer = self.last_run(input.id)?;
-        if writer.as_ref().is_some_and(|writer| writer.id == run.id) {
+        if self.last_run(input.id)?.is_some_and(|writer| writer.id == run.id) {
             return Ok(None);
         }
-        let has_moved = self.session.former_selves(input.id)?.len() > 1;
-        let written_at = writer
-            .map_or(input.facts.written_at().filter(|_| input.activity.is_none() && !has_moved), |own| {
-                own.ended_at
-            });
+        let ended_at = self.writers(input.id)?.iter().filter_map(|own| own.ended_at).max();
+        let said_at = input.facts.written_at().filter(|at| Some(*at) != input.facts.moved_at());
         Ok(match input.removed_at {
             Some(_) => Some("removed"),
-            None => (written_at.max(input.facts.changed_at) > Some(run.started_at)).then_some("changed"),
+            None => (ended_at.max(said_at).max(input.facts.changed_at) > Some(run.started_at))
+                .then_some("changed"),
         })
     }
 
@@ -127,7 +130,11 @@ impl Session {
         let (mut pending, mut found) = (VecDeque::from(catalog.unsettled()?), BTreeMap::new());
         let mut seen = std::collections::HashSet::new();
         while let Some(input) = pending.pop_front() {
-            let readers = self.former_selves(input)?.into_iter().map(|own| catalog.runs_of(own, Role::Input));
+            let mut read = self.former_selves(input)?;
+            if let Some(table) = catalog.head(&self.snapshot, input)?.filter(|head| head.kind.has_rows()) {
+                read.extend(catalog.overlapping(&self.snapshot, &table)?.iter().map(|view| view.id));
+            }
+            let readers = read.into_iter().map(|own| catalog.runs_of(own, Role::Input));
             for run in
                 readers.collect::<Result<Vec<_>, _>>()?.concat().into_iter().filter(|run| seen.insert(run.id))
             {

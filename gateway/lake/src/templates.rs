@@ -83,11 +83,9 @@ impl Session {
         self.snapshot.templates.keys().filter_map(|name| self.template(name).ok()).collect()
     }
 
-    /// One in SQL exists for whoever could run it, since its text names tables.
+    /// It exists for whoever could run it, since its SQL or its defaults name datasets.
     pub fn template(&self, name: &str) -> Result<Arc<Template>> {
-        let is_shown = |own: &&Arc<Template>| {
-            self.wrote(own) || own.language == Language::Sparql || self.try_template(own).is_ok()
-        };
+        let is_shown = |own: &&Arc<Template>| self.wrote(own) || self.try_template(own).is_ok();
         self.snapshot
             .templates
             .get(name)
@@ -136,10 +134,19 @@ impl Session {
         if template.language == Language::Sparql {
             let mut query = self.parse_sparql(&template.text)?;
             template.parameters.iter().try_for_each(|own| query.bind(&own.name, own.kind, "urn:example"))?;
+            for own in template.parameters.iter().filter(|own| own.kind == ParameterType::Dataset) {
+                own.default.iter().try_for_each(|name| self.whole_dataset(&spelled(own, name)?).map(drop))?;
+            }
             return Ok(query.check()?);
         }
-        let unknown =
-            |own: &Parameter| constant(own, String::new()).map(|_| (own.name.clone(), Constant::Null));
+        let unknown = |own: &Parameter| {
+            let stand_in = match own.kind {
+                ParameterType::Decimal => "1.0",
+                ParameterType::Date | ParameterType::Timestamp => "2000-01-01",
+                _ => "1",
+            };
+            constant(own, stand_in.into()).map(|value| (own.name.clone(), value))
+        };
         let named = template.parameters.iter().map(unknown).collect::<Result<_>>()?;
         let question = Question { sql: template.text.clone(), named, ..Question::default() };
         crate::queries::planned(|| self.lake.engine.check(&question, Arc::new(Door::new(self))))

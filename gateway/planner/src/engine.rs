@@ -37,7 +37,6 @@ pub struct Question {
 #[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Constant {
-    Null,
     Boolean(bool),
     /// An integer or a decimal, with all its digits.
     Number(String),

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use chrono::{DateTime, Datelike, Months, NaiveDate, NaiveDateTime, NaiveTime, SubsecRound, TimeDelta, Utc};
-use oxigraph::model::{NamedNode, Term};
+use oxigraph::model::{NamedNode, NamedNodeRef, Term};
 use uuid::Uuid;
 use vlake_metamodel::{Entity, EntityKind, EntityName};
 use vlake_ontology::{dcat, dcpac, dct, foaf, prov, rdfs, skos};
@@ -17,6 +17,25 @@ use crate::{Change, Error, Head, Period, Result, Source, Statement, conformance,
 
 const SCHEMA: &str = "public";
 const MOST_WARNINGS: usize = 20;
+/// As DCAT-AP's first version had a period's bounds.
+const OLD_BOUNDS: [&str; 2] = ["http://schema.org/startDate", "http://schema.org/endDate"];
+/// Portals often give a format's name and no media type.
+const FORMATS: [(&str, &str); 8] = [
+    ("csv", "text/csv"),
+    ("json", "application/json"),
+    ("xml", "application/xml"),
+    ("pdf", "application/pdf"),
+    ("zip", "application/zip"),
+    ("html", "text/html"),
+    ("parquet", "application/vnd.apache.parquet"),
+    ("xlsx", "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"),
+];
+
+fn media_type(written: &str) -> Option<String> {
+    let named = FORMATS.iter().find(|(name, _)| split(written).1.eq_ignore_ascii_case(name));
+    let stated = names::check_media_type(written.rsplit("media-types/").next().unwrap_or(written));
+    stated.ok().or(named.map(|(_, own)| String::from(*own)))
+}
 
 /// The first and the last moment of a time, a day, a month or a year.
 fn span(text: &str) -> Option<[DateTime<Utc>; 2]> {
@@ -41,11 +60,7 @@ struct Reading<'a> {
 }
 
 impl<'a> Reading<'a> {
-    fn linked(
-        &self,
-        node: &'a Node,
-        link: oxigraph::model::NamedNodeRef<'a>,
-    ) -> impl Iterator<Item = &'a Node> + use<'a> {
+    fn linked(&self, node: &'a Node, link: NamedNodeRef<'a>) -> impl Iterator<Item = &'a Node> + use<'a> {
         let nodes = self.nodes;
         node.links(link).filter_map(move |other| nodes.get(other.as_str()))
     }
@@ -68,9 +83,20 @@ impl<'a> Reading<'a> {
 
     /// From the first start of its periods to the last end.
     fn period(&mut self, node: &'a Node) -> Period {
-        let mut bounds = |link, end| -> Vec<_> {
+        let mut bounds = |link, end: usize| -> Vec<_> {
             let periods: Vec<_> = self.linked(node, dct::TEMPORAL).collect();
-            periods.iter().filter_map(|period| self.moment(period.strs(link).next(), end)).collect()
+            periods
+                .iter()
+                .filter_map(|period| {
+                    self.moment(
+                        period
+                            .strs(link)
+                            .chain(period.strs(NamedNodeRef::new_unchecked(OLD_BOUNDS[end])))
+                            .next(),
+                        end,
+                    )
+                })
+                .collect()
         };
         Period {
             from: bounds(dcat::START_DATE, 0).into_iter().min(),
@@ -86,9 +112,10 @@ impl<'a> Reading<'a> {
                     .filter_map(|url| NamedNode::new(url).ok())
                     .min()
             }),
-            media_type: own.strs(dcat::MEDIA_TYPE).find_map(|written| {
-                names::check_media_type(written.rsplit("media-types/").next().unwrap_or(written)).ok()
-            }),
+            media_type: own
+                .strs(dcat::MEDIA_TYPE)
+                .chain(own.strs(NamedNodeRef::new_unchecked("http://purl.org/dc/terms/format")))
+                .find_map(media_type),
             bytes: own.strs(dcat::BYTE_SIZE).next().and_then(|size| size.trim_end_matches(".0").parse().ok()),
         };
         let copies: BTreeSet<_> = self.linked(node, dcat::DISTRIBUTION).map(copy).collect();
@@ -133,8 +160,10 @@ impl Change<'_> {
         let heads = self.catalog.heads(self.before, source.id)?;
         let mut old: HashMap<_, _> = heads.iter().map(|head| (head.id, head.clone())).collect();
         let mut taken: HashSet<_> = heads.iter().map(|head| head.name.name.clone()).collect();
-        let (mut reading, mut report) =
-            (Reading { nodes: &nodes, warnings: BTreeSet::new() }, ImportReport::default());
+        let (mut reading, mut report) = (
+            Reading { nodes: &nodes, warnings: BTreeSet::from_iter(document.warnings()) },
+            ImportReport::default(),
+        );
         let (mut seen, mut has_changed) = (HashSet::new(), false);
 
         for (iri, node) in nodes.iter().filter(|(_, node)| is_dataset(node)) {
@@ -163,12 +192,19 @@ impl Change<'_> {
                 node.set(dcat::THEME).into_iter().partition(|tag| self.after.is_enabled(tag, source.store));
             let others =
                 others.iter().filter(|tag| !tag.starts_with(dcpac::NAMESPACE)).map(|tag| reading.label(tag));
-            let keywords =
-                others.chain(node.set(dcat::KEYWORD)).filter(|keyword| !keyword.is_empty()).collect();
+            let other_titles =
+                node.strs(dct::TITLE).map(|own| own.trim().to_owned()).filter(|own| *own != title);
+            let keywords = others
+                .chain(other_titles)
+                .chain(node.set(dcat::KEYWORD))
+                .filter(|keyword| !keyword.is_empty())
+                .collect();
             let owner = [dct::PUBLISHER, prov::WAS_ATTRIBUTED_TO]
                 .into_iter()
                 .find_map(|link| node.links(link).next());
-            let owner = owner.map(|owner| reading.label(owner.as_str()).replace(['/', '*'], " "));
+            let owner =
+                owner.map(|owner| reading.label(owner.as_str())).or_else(|| node.english(dct::PUBLISHER));
+            let owner = owner.map(|owner| owner.replace(['/', '*'], " "));
             let owner = owner.filter(|owner| names::check_label("", owner).is_ok());
             // Each import corrects the last, whatever times the two give.
             let description = node.english(dct::DESCRIPTION);

@@ -1,15 +1,17 @@
 //! RDF that others wrote: a vocabulary, an ontology or a DCAT catalog. Nothing that it names is ever fetched.
 
 mod dcat;
+mod mending;
 mod vocabulary;
 
-use std::collections::HashMap;
+use std::borrow::Cow;
 
 use oxigraph::io::{JsonLdProfileSet, RdfFormat, RdfParser};
 use oxigraph::model::vocab::rdf as syntax;
-use oxigraph::model::{NamedNode, NamedOrBlankNode, Term, Triple};
+use oxigraph::model::{Term, Triple};
 use vlake_ontology::{owl, skos};
 
+use self::mending::Mending;
 use crate::rdf::{self, Node};
 use crate::{Error, Result};
 
@@ -20,6 +22,7 @@ const BLANK: &str = "urn:vlake:blank:";
 
 pub struct Document {
     triples: Vec<Triple>,
+    mending: Mending,
 }
 
 #[derive(Debug, Default)]
@@ -60,12 +63,28 @@ fn check_entities(text: &[u8]) -> Result<()> {
     })
 }
 
+/// The parser reads only UTF-8, and refuses a declaration of anything else, even over plain ASCII.
+fn in_utf8(xml: &[u8]) -> Cow<'_, [u8]> {
+    let end = xml.windows(2).position(|pair| pair == b"?>").filter(|_| xml.starts_with(b"<?xml"));
+    let (declaration, rest) = xml.split_at(end.map_or(0, |at| at + 2));
+    let declaration = String::from_utf8_lossy(declaration).to_lowercase();
+    match str::from_utf8(rest).is_err()
+        && ["8859-1\"", "8859-1'", "1252"].iter().any(|own| declaration.contains(own))
+    {
+        true => {
+            encoding_rs::WINDOWS_1252.decode_without_bom_handling(rest).0.into_owned().into_bytes().into()
+        }
+        false => rest.into(),
+    }
+}
+
 impl Document {
     /// In any standard format, which is told from the text if the media type does not say. Named graphs are merged.
     pub fn parse(text: &[u8], media_type: Option<&str>) -> Result<Self> {
+        let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
         let format = format_of(text, media_type);
         if format == RdfFormat::RdfXml {
-            check_entities(text)?;
+            return check_entities(text).and_then(|()| Self::read(&in_utf8(text), format));
         }
         match Self::read(text, format) {
             Err(cause) if format == RdfFormat::TriG => Self::read(text, RdfFormat::NQuads).map_err(|_| cause),
@@ -74,33 +93,52 @@ impl Document {
     }
 
     fn read(text: &[u8], format: RdfFormat) -> Result<Self> {
-        let (mut triples, mut blanks) = (Vec::new(), HashMap::new());
-        let mut named = |id: &str| {
-            let next = blanks.len();
-            NamedNode::new_unchecked(format!("{BLANK}{}", blanks.entry(id.to_owned()).or_insert(next)))
-        };
-        let quads = RdfParser::from_format(format).for_slice(text).with_document_loader(|url| {
+        let (mut triples, mut mending) = (Vec::new(), Mending::default());
+        let quads = RdfParser::from_format(format).lenient().for_slice(text).with_document_loader(|url| {
             Err(format!("the context {url} is not fetched; put it in the document").into())
         });
         for quad in quads {
             let name = if format == RdfFormat::TriG { "Turtle" } else { format.name() };
-            let mut triple: Triple = quad
+            let triple: Triple = quad
                 .map_err(|cause| Error::Invalid(format!("the document cannot be read as {name}: {cause}")))?
                 .into();
-            if let NamedOrBlankNode::BlankNode(blank) = &triple.subject {
-                triple.subject = named(blank.as_str()).into();
-            }
-            if let Term::BlankNode(blank) = &triple.object {
-                triple.object = named(blank.as_str()).into();
-            }
-            triples.push(triple);
+            triples.extend(mending.mended(triple));
             if triples.len() > MOST_TRIPLES {
                 return Err(Error::TooLarge(format!(
                     "the document has more than the limit of {MOST_TRIPLES} triples"
                 )));
             }
         }
-        Ok(Self { triples })
+        Ok(Self { triples, mending })
+    }
+
+    fn warnings(&self) -> Vec<String> {
+        let Mending { dropped, example, .. } = &self.mending;
+        Vec::from_iter(example.iter().map(|iri| {
+            format!("<{iri:.200}> is no IRI; the statements that have such were left out: {dropped}")
+        }))
+    }
+
+    /// For one whose subjects are to be known outside it.
+    fn require_whole_iris(&self) -> Result<()> {
+        let why =
+            |iri| format!("<{iri:.200}> is a relative IRI; give the document a base, or write it in full");
+        self.mending.relative.as_ref().map_or(Ok(()), |iri| Err(Error::Invalid(why(iri))))
+    }
+
+    /// As N-Triples to be sent with other documents, with blank nodes of its own by `number`, and its warnings.
+    pub fn as_part(&self, number: usize) -> Result<(String, Vec<String>)> {
+        self.require_whole_iris()?;
+        let term = |own: Term| match &own {
+            Term::NamedNode(iri) if iri.as_str().starts_with(BLANK) => {
+                format!("_:d{number}b{}", &iri.as_str()[BLANK.len()..])
+            }
+            _ => own.to_string(),
+        };
+        let line = |own: &Triple| {
+            format!("{} {} {} .\n", term(own.subject.clone().into()), own.predicate, term(own.object.clone()))
+        };
+        Ok((self.triples.iter().map(line).collect(), self.warnings()))
     }
 
     /// Whether it has datasets. A vocabulary may call itself one.

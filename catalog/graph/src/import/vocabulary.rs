@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use oxigraph::model::vocab::rdf as syntax;
 use oxigraph::model::{NamedNode, Term, Triple};
 use vlake_ontology::{csvw, dcat, dcpac, dct, foaf, odrl, owl, prov, rdfs, skos};
+use vlake_policy::Tags;
 
 use super::{BLANK, Document, ImportReport};
 use crate::rdf::facts::is_standard;
@@ -105,13 +106,35 @@ fn derived(nodes: &BTreeMap<&str, Node>, scheme: &NamedNode, is_free: impl Fn(&s
 }
 
 impl Change<'_> {
+    /// A warning of the policies that a tag has come under, or out from.
+    fn shifted_policies(&self, old: &Tags) -> Option<String> {
+        let (new, mut shifted) = (&self.after.tags, BTreeSet::new());
+        for name in old.keys().chain(old.concepts.keys()).filter(|name| new.knows(name)) {
+            shifted.extend(&BTreeSet::from_iter(old.upwards(name)) ^ &BTreeSet::from_iter(new.upwards(name)));
+        }
+        let policies = self
+            .after
+            .policies
+            .values()
+            .filter(|own| own.on.tag.as_deref().is_some_and(|tag| shifted.contains(tag)));
+        let policies = Vec::from_iter(policies.map(|policy| policy.name.clone()));
+        (!policies.is_empty()).then(|| {
+            format!(
+                "concepts have moved, so these policies cover other tags than before: {}",
+                names::some_of(&policies)
+            )
+        })
+    }
+
     /// It replaces what an earlier import under this name gave.
     pub fn import_vocabulary(&mut self, name: &str, document: Document) -> Result<ImportReport> {
         names::check_identifier("vocabulary", name)?;
         if self.after.vocabularies.keys().any(|other| other != name && other.eq_ignore_ascii_case(name)) {
             return Err(Error::Conflict("another vocabulary has this name in another case".into()));
         }
-        let (scheme, mut taken, mut report) = (vocabulary_iri(name), HashSet::new(), ImportReport::default());
+        document.require_whole_iris()?;
+        let (scheme, mut taken) = (vocabulary_iri(name), HashSet::new());
+        let mut report = ImportReport { warnings: document.warnings(), ..ImportReport::default() };
         for other in self.after.vocabularies.keys().filter(|other| *other != name) {
             taken.extend(
                 self.reader()?.node_with(&vocabulary_iri(other), &[dcpac::DESCRIBES])?.set(dcpac::DESCRIBES),
@@ -156,9 +179,10 @@ impl Change<'_> {
             .all(dcpac::DESCRIBES, subjects);
         triples.extend(more);
 
-        let before = self.after.tags.concepts.clone();
+        let old = self.after.tags.clone();
         self.put_vocabulary(name, triples)?;
-        let after = &self.after.tags.concepts;
+        report.warnings.extend(self.shifted_policies(&old));
+        let (before, after) = (&old.concepts, &self.after.tags.concepts);
         report.added = after.keys().filter(|iri| !before.contains_key(*iri)).count();
         report.removed = before.keys().filter(|iri| !after.contains_key(*iri)).count();
         Ok(report)

@@ -27,6 +27,8 @@ pub struct Pass<'a> {
     /// Without one, patterns stay in their order.
     pub reader: Option<&'a Reader<'a>>,
     pub variables: HashSet<String>,
+    /// Each use of a parameter so far.
+    used: Vec<&'a String>,
     patterns: usize,
     parts: usize,
 }
@@ -43,6 +45,10 @@ fn wrap(expression: &mut Expression, function: NamedNodeRef<'_>, number: usize) 
     );
 }
 
+fn extend(pattern: &mut GraphPattern, variable: Variable, expression: Expression) {
+    *pattern = GraphPattern::Extend { inner: Box::new(std::mem::take(pattern)), variable, expression };
+}
+
 impl<'a> Pass<'a> {
     fn part(&mut self) -> Result<()> {
         self.parts += 1;
@@ -52,7 +58,9 @@ impl<'a> Pass<'a> {
     /// Notes a variable, and gives its value if it is a parameter.
     fn value(&mut self, variable: &Variable) -> Option<&'a Term> {
         self.variables.insert(variable.as_str().into());
-        self.values?.get(variable.as_str())
+        let (name, value) = self.values?.get_key_value(variable.as_str())?;
+        self.used.push(name);
+        Some(value)
     }
 
     fn unbound(&mut self, variable: &Variable) -> Result<()> {
@@ -106,11 +114,10 @@ impl<'a> Pass<'a> {
     }
 
     /// Rows that hold no term could be multiplied unseen, so each row of such a pattern is given one.
-    fn mark(&mut self, pattern: &mut GraphPattern) {
+    fn mark<'p>(&mut self, patterns: impl IntoIterator<Item = &'p mut GraphPattern>) {
         let variable = Variable::new_unchecked(format!("mark {}", self.variables.len()));
         self.variables.insert(variable.as_str().into());
-        let inner = Box::new(std::mem::take(pattern));
-        *pattern = GraphPattern::Extend { inner, variable, expression: Literal::from(true).into() };
+        patterns.into_iter().for_each(|own| extend(own, variable.clone(), Literal::from(true).into()));
     }
 
     /// `is_top` for the query's own pattern, with its modifiers.
@@ -132,7 +139,18 @@ impl<'a> Pass<'a> {
                     |end: &TermPattern| matches!(end, TermPattern::Variable(_) | TermPattern::BlankNode(_));
                 may_be_bare = !is_open(subject) && !is_open(object);
             }
-            P::Join { left, right } | P::Lateral { left, right } | P::Minus { left, right } => {
+            P::Minus { left, right } => {
+                self.count_patterns(1)?;
+                let start = self.used.len();
+                self.pattern(left, false)?;
+                let middle = self.used.len();
+                self.pattern(right, false)?;
+                // MINUS removes nothing unless its sides share a variable, as they did in a parameter.
+                if self.used[start..middle].iter().any(|name| self.used[middle..].contains(name)) {
+                    self.mark([&mut **left, &mut **right]);
+                }
+            }
+            P::Join { left, right } | P::Lateral { left, right } => {
                 self.count_patterns(1)?;
                 [left, right].into_iter().try_for_each(|side| self.pattern(side, false))?;
             }
@@ -161,8 +179,14 @@ impl<'a> Pass<'a> {
                 self.pattern(inner, false)?;
             }
             P::Project { inner, variables } => {
-                variables.retain(|variable| self.value(variable).is_none());
                 self.pattern(inner, false)?;
+                for variable in variables {
+                    let mut value = Expression::Variable(variable.clone());
+                    if self.value(variable).is_some() {
+                        self.expression(&mut value)?;
+                        extend(inner, variable.clone(), value);
+                    }
+                }
                 may_be_bare = !is_top;
             }
             P::Distinct { inner } | P::Reduced { inner } | P::Slice { inner, .. } => {
@@ -184,7 +208,7 @@ impl<'a> Pass<'a> {
             }
         }
         if may_be_bare {
-            self.mark(pattern);
+            self.mark([pattern]);
         }
         Ok(())
     }

@@ -135,7 +135,15 @@ impl Query {
                     .downcast()
                     .unwrap_or_else(|cause| Error::Invalid(format!("the answer cannot be written: {cause}"))),
             });
-            Ok(Answer { media_type: written?, bytes: out.0 })
+            let media_type = written?;
+            if media_type.ends_with("xml")
+                && out.0.iter().any(|byte| *byte < b' ' && !b"\t\n\r".contains(byte))
+            {
+                return Err(Error::Invalid(
+                    "the answer has a control character, which XML cannot hold; ask for JSON".into(),
+                ));
+            }
+            Ok(Answer { media_type, bytes: out.0 })
         })
     }
 }

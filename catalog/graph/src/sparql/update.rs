@@ -86,10 +86,10 @@ impl Update {
                 let overlay = &mut window.overlay;
                 match found {
                     None if is_wanted && !overlay.removed.remove(&triple) => {
-                        drop(overlay.added.insert(&triple))
+                        overlay.added.insert(&triple);
                     }
                     Some(found) if !is_wanted && !overlay.added.remove(&found) => {
-                        drop(overlay.removed.insert(&found))
+                        overlay.removed.insert(&found);
                     }
                     _ => {}
                 }

@@ -64,6 +64,9 @@ struct Grant {
 #[derive(Serialize, ToSchema)]
 struct Changed {
     datasets: usize,
+    /// In a dry run, the names of up to 20 of them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    sample: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     warnings: Vec<String>,
 }
@@ -97,7 +100,7 @@ async fn change_datasets(Caller(session): Caller, Body(own): Body<Batch>) -> Ans
         delete: own.delete,
         dry_run: own.dry_run,
     };
-    let BatchOutcome { datasets, warnings } =
+    let BatchOutcome { datasets, sample, warnings } =
         session.blocking(|session| session.change_datasets(batch)).await?;
-    Ok(Json(Changed { datasets, warnings }))
+    Ok(Json(Changed { datasets, sample, warnings }))
 }

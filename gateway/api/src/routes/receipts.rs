@@ -66,7 +66,7 @@ struct ReaderSearch {
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
 struct ChangeSearch {
-    /// `policy`, `user`, `tag`, `view` or `labels`.
+    /// `policy`, `user`, `tag`, `view`, `labels`, `template` or `vocabulary`.
     kind: Option<String>,
     name: Option<String>,
     /// Who made it.
@@ -336,7 +336,7 @@ async fn list_readers(
     Ok(Json(Page { items, next: None }.map(reader)))
 }
 
-/// List the changes to policies, users, tags, views and datasets' labels, newest first. For administrators.
+/// List the changes to policies, users, tags, views, templates, vocabularies and datasets' labels, newest first. For administrators.
 #[utoipa::path(
     get, path = "/v1/changes", tag = "access",
     params(ChangeSearch),
@@ -348,8 +348,12 @@ async fn list_changes(
     headers: HeaderMap,
 ) -> Answer<Response> {
     let ChangeSearch { kind, name, user, since, limit, cursor } = search;
-    if kind.as_deref().is_some_and(|kind| !["policy", "user", "tag", "view", "labels"].contains(&kind)) {
-        return Err(Error::invalid("kind must be policy, user, tag, view or labels").into());
+    if kind.as_deref().is_some_and(|kind| {
+        !["policy", "user", "tag", "view", "labels", "template", "vocabulary"].contains(&kind)
+    }) {
+        return Err(
+            Error::invalid("kind must be policy, user, tag, view, labels, template or vocabulary").into()
+        );
     }
     let filter = ChangeFilter { kind, name, user, since: past("since", since)? };
     let list = move |session: &Session| {

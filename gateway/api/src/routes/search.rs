@@ -39,7 +39,7 @@ pub(super) struct Search {
     /// A media type, or a family such as `image/*`.
     content_type: Option<String>,
     owner: Option<String>,
-    /// The time of recording must overlap these. A date means the whole day, in UTC.
+    /// The time of recording must overlap these. A date or a month means all of it, in UTC.
     recorded_from: Option<String>,
     recorded_until: Option<String>,
     /// Count the matches by each value of each facet.
@@ -47,6 +47,12 @@ pub(super) struct Search {
     facets: bool,
     limit: Option<usize>,
     cursor: Option<String>,
+}
+
+/// The first and the last day of a month, written as its facet is.
+fn month(text: &str) -> Option<[String; 2]> {
+    let first: chrono::NaiveDate = format!("{text}-01").parse().ok()?;
+    Some([first, first.checked_add_months(chrono::Months::new(1))?.pred_opt()?].map(|day| day.to_string()))
 }
 
 impl Search {
@@ -61,7 +67,8 @@ impl Search {
             };
             EntityKind::ALL.into_iter().find(|kind| kind.as_str() == name).ok_or_else(known)
         });
-        let until = given(self.recorded_until);
+        let until = given(self.recorded_until).map(|text| month(&text).map_or(text, |[_, last]| last));
+        let from = given(self.recorded_from).map(|text| month(&text).map_or(text, |[first, _]| first));
         let is_day = until.as_ref().is_some_and(|text| !text.contains(':'));
         let rest_of_day =
             if is_day { TimeDelta::days(1) - TimeDelta::milliseconds(1) } else { TimeDelta::zero() };
@@ -75,7 +82,7 @@ impl Search {
             signal: items(self.signal.as_deref()),
             security_class: given(self.security_class).map(|class| class.to_lowercase()),
             owner: given(self.owner),
-            recorded_from: moment("recorded_from", given(self.recorded_from))?,
+            recorded_from: moment("recorded_from", from)?,
             recorded_until: moment("recorded_until", until)?.map(|time| time + rest_of_day),
             with_facets: self.facets,
             ..DatasetFilter::default()

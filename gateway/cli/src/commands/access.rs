@@ -34,7 +34,7 @@ pub struct Reviews {
 
 #[derive(clap::Args)]
 pub struct Changes {
-    #[arg(long, value_parser = ["policy", "user", "tag", "view", "labels"])]
+    #[arg(long, value_parser = ["policy", "user", "tag", "view", "labels", "template", "vocabulary"])]
     kind: Option<String>,
     #[arg(long)]
     name: Option<String>,

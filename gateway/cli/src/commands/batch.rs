@@ -1,10 +1,10 @@
-use anyhow::Result;
+use anyhow::{Result, bail};
 use reqwest::Method;
-use serde_json::json;
+use serde_json::{Map, Value, json};
 
 use super::{given, pairs};
 use crate::client::Client;
-use crate::output::{self, say};
+use crate::output::{self, plain, say};
 
 #[derive(clap::Args)]
 pub struct Batch {
@@ -45,11 +45,29 @@ pub struct Batch {
     dry_run: bool,
 }
 
+/// Words, tags and signals add up. Any other parameter has one value.
+fn conditions(texts: &[String]) -> Result<Map<String, Value>> {
+    let mut all = Map::new();
+    for (key, value) in
+        texts.chunks(1).map(|one| pairs("where", one)).collect::<Result<Vec<_>>>()?.into_iter().flatten()
+    {
+        let value = match (key.as_str(), all.get(&key).map(plain)) {
+            _ if plain(&value).trim().is_empty() => bail!("--where {key}= has no value"),
+            (_, None) => value,
+            ("q", Some(earlier)) => format!("{earlier} {}", plain(&value)).into(),
+            ("tag" | "signal", Some(earlier)) => format!("{earlier},{}", plain(&value)).into(),
+            _ => bail!("--where can have only one {key}"),
+        };
+        all.insert(key, value);
+    }
+    Ok(all)
+}
+
 impl Batch {
     pub async fn run(self, client: &Client) -> Result<()> {
         let grant = |to: &[String]| (!to.is_empty()).then(|| json!({"to": to, "actions": self.actions}));
         let body = given(json!({
-            "datasets": self.datasets, "search": Some(pairs("where", &self.search)?).filter(|own| !own.is_empty()),
+            "datasets": self.datasets, "search": Some(conditions(&self.search)?).filter(|own| !own.is_empty()),
             "expect": self.expect, "owner": self.owner, "security_class": self.security_class,
             "add": {"tags": self.add_tags, "keywords": self.add_keywords},
             "remove": {"tags": self.remove_tags, "keywords": self.remove_keywords},
@@ -64,6 +82,11 @@ impl Batch {
         };
         client.print(&answer, || {
             output::warnings(&answer);
+            answer["sample"]
+                .as_array()
+                .into_iter()
+                .flatten()
+                .try_for_each(|name| say(output::harmless(&plain(name))))?;
             say(format!(
                 "{verb} {}",
                 output::counted(answer["datasets"].as_u64().unwrap_or(0) as usize, "dataset")

@@ -1,7 +1,9 @@
 use std::path::PathBuf;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result};
 use reqwest::Method;
+use serde_json::json;
+use vlake_graph::Document;
 
 use crate::client::Client;
 use crate::output::{self, counted, say};
@@ -10,7 +12,7 @@ use crate::output::{self, counted, say};
 pub struct Import {
     /// Of the vocabulary, or of the source that a catalog becomes; an import of the same name is replaced
     name: String,
-    /// In Turtle, JSON-LD, RDF/XML or N-Quads, or - for standard input; several in Turtle are imported as one
+    /// In Turtle, JSON-LD, RDF/XML or N-Quads, or - for standard input; several are imported as one
     #[arg(required = true)]
     files: Vec<PathBuf>,
     /// The stores to enable a vocabulary for, or the one that a catalog goes into
@@ -42,14 +44,21 @@ pub enum Command {
 
 impl Import {
     pub async fn run(self, client: &Client) -> Result<()> {
-        let texts = self.files.iter().map(|path| super::read_text(path)).collect::<Result<Vec<_>>>()?;
-        let is_other = |text: &String| {
-            ["{", "<?xml", "<rdf:RDF"].iter().any(|start| text.trim_start().starts_with(start))
-        };
-        if texts.len() > 1 && texts.iter().any(is_other) {
-            bail!(
-                "only files in Turtle can be imported as one; convert them, or give each a name of its own"
-            );
+        let mut body = Vec::new();
+        for (number, path) in self.files.iter().enumerate() {
+            // XML may name an encoding of its own.
+            let text = super::read_text(path).map(String::into_bytes);
+            let text = text.or_else(|cause| {
+                std::fs::read(path).ok().filter(|own| own.starts_with(b"<?xml")).ok_or(cause)
+            })?;
+            if self.files.len() == 1 {
+                body = text;
+                continue;
+            }
+            let part = Document::parse(&text, None).and_then(|own| own.as_part(number));
+            let (triples, warnings) = part.with_context(|| path.display().to_string())?;
+            output::warnings(&json!({"warnings": warnings}));
+            body.extend(triples.bytes());
         }
         let options =
             [("name", Some(self.name.clone())), ("store", Some(self.store.join(","))), ("kind", self.kind)];
@@ -57,7 +66,7 @@ impl Import {
             .request(Method::POST, &["v1", "import"])
             .query(&options)
             .query(&[("dry_run", self.dry_run)]);
-        let answer = client.ask(request.body(texts.join("\n"))).await?;
+        let answer = client.ask(request.body(body)).await?;
         client.print(&answer, || {
             output::warnings(&answer);
             let noun = if answer["kind"] == "catalog" { "dataset" } else { "concept" };

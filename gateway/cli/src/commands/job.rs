@@ -20,18 +20,23 @@ use crate::output::{self, plain};
 
 /// Well within the megabyte that a Kafka message may have.
 const REPORT_BYTES: usize = 500_000;
+/// A folder with more is reported as one input.
+const MOST_FILES_READ: usize = 1_000;
 /// The job succeeded, and was not reported.
 const UNREPORTED: i32 = 75;
 const NOT_STARTED: i32 = 127;
 
 #[derive(clap::Args)]
 pub struct Job {
-    /// What it reads: a dataset's name or id, a URL or a path
+    /// What it reads: a dataset's name or id, a URL or a path; of a local folder, each file
     #[arg(long, short, value_name = "LOCATION")]
     input: Vec<String>,
     /// What it writes, likewise; of a local folder, each file that it adds or changes
     #[arg(long, short, value_name = "LOCATION")]
     output: Vec<String>,
+    /// It changes its outputs and does not make them, so that undoing it leaves them
+    #[arg(long)]
+    modifies: bool,
     /// [default: the command's name]
     #[arg(long)]
     job: Option<String>,
@@ -93,6 +98,15 @@ fn files(path: &Path, found: &mut Files) {
     }
 }
 
+fn read_locations(input: &str) -> Vec<String> {
+    let mut found = Files::new();
+    files(input.as_ref(), &mut found);
+    match found.len() {
+        1..=MOST_FILES_READ => found.keys().map(|path| url_of(path)).collect(),
+        _ => vec![location(input)],
+    }
+}
+
 impl Job {
     pub async fn run(self, client: &Client) -> Result<()> {
         let program = Path::new(&self.command[0]);
@@ -101,10 +115,9 @@ impl Job {
             .clone()
             .unwrap_or_else(|| program.file_name().unwrap_or_default().to_string_lossy().into());
         let run = self.run.clone().unwrap_or_else(|| uuid::Uuid::new_v4().to_string());
-        let inputs: Vec<_> = self.input.iter().map(|input| location(input)).collect();
+        let inputs: Vec<_> = self.input.iter().flat_map(|input| read_locations(input)).collect();
         let (started_at, mut before, notes) = (now(), Files::new(), tempfile::NamedTempFile::new()?);
-        let mut report =
-            json!({"job": job, "run": run, "state": "running", "started_at": started_at, "inputs": inputs});
+        let mut report = json!({"job": job, "run": run, "modifies": self.modifies, "state": "running", "started_at": started_at, "inputs": inputs});
         if let Err(cause) = self.send(client, &[report.clone()]).await {
             eprintln!(
                 "warning: the job's start was not reported: {}",

@@ -38,8 +38,10 @@ impl Command {
     pub async fn run(self, client: &Client) -> Result<()> {
         let (name, body) = match self {
             Self::List { state } => {
-                return client
-                    .print_list(&client.list(&["v1", "signals"], &[("state", state)], None).await?, &MEMBERS);
+                return client.print_list(
+                    &client.list(&["v1", "signals"], &[("state", state)], None).await?,
+                    &MEMBERS,
+                );
             }
             Self::Link { name, concept } => (name, Some(json!({"concept": concept}))),
             Self::Coin { name, tag, label, broader } => {

@@ -3,20 +3,23 @@
 
 mod moves;
 mod places;
+mod twins;
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 
+use chrono::DateTime;
 use uuid::Uuid;
 use vlake_graph::{
-    Change, Head, Period, Role, Run, RunState, SignalSet, Source, Statement, check_media_type,
+    Change, Curation, Head, Period, Role, Run, RunState, SignalSet, Source, Statement, check_media_type,
 };
 use vlake_ingest::{Output, Report, RunReport, State};
-use vlake_policy::{Action, Tags};
+use vlake_policy::{Action, Effect, Tags};
 
 use self::moves::Ending;
 pub use self::places::REPORTED;
 use self::places::Reach;
+pub use self::twins::join_twins;
 use crate::policies::known_tag;
 use crate::{Code, Error, Result, Session};
 
@@ -91,17 +94,22 @@ impl<'a, 'c> Population<'a, 'c> {
     fn plan(&mut self, report: &Report) -> Result<(Plan, Option<(Option<Run>, Run)>)> {
         let run = report.run.as_ref().map(|run| self.run(report, run)).transpose()?;
         let mut plan = Plan::default();
-        for location in &report.inputs {
-            let target = self.target(&mut plan, location, report.at)?;
-            target.new.was_read(report.at);
+        // A dataset of an undated row is as old as its run, or else as its record.
+        let times = [report.at].into_iter().chain(run.as_ref().map(|(_, run)| run.started_at));
+        let at = times.into_iter().find(|at| *at != DateTime::UNIX_EPOCH).unwrap_or_else(vlake_graph::now);
+        for location in &self.through_views(&report.inputs)? {
+            let target = self.target(&mut plan, location, at)?;
+            target.new.was_read(at);
             let written_at = target.new.facts.written_at();
+            let written_at =
+                written_at.map(|own| if target.new.is_harvested() { own } else { target.new.modified_at });
             target.new.facts.rewritten |=
                 run.as_ref().is_some_and(|(_, run)| written_at > Some(run.started_at));
             let id = target.new.id;
             plan.links.push((Role::Input, id));
         }
         for (location, output) in &report.outputs {
-            let id = self.target(&mut plan, location, report.at)?.new.id;
+            let id = self.target(&mut plan, location, at)?.new.id;
             self.output(&mut plan, id, report, output, run.as_ref().map(|(_, run)| run.id))
                 .map_err(|error| error.about(location))?;
         }
@@ -116,8 +124,10 @@ impl<'a, 'c> Population<'a, 'c> {
             State::Aborted => RunState::Aborted,
         };
         let ended_at = (state != RunState::Running).then(|| said.ended_at.unwrap_or(report.at));
+        // OpenLineage's identifiers stand alone, and a producer may rename a job as it runs.
+        let stands_alone = report.is_foreign && said.key.parse::<Uuid>().is_ok();
         let run = Run {
-            id: Run::id_of(&said.job, &said.key),
+            id: Run::id_of(if stands_alone { "" } else { &said.job }, &said.key),
             job: said.job.clone(),
             key: said.key.clone(),
             agent: said.agent.clone(),
@@ -149,7 +159,9 @@ impl<'a, 'c> Population<'a, 'c> {
             (&self.session.snapshot, BTreeSet::new(), output.keywords.clone());
         for name in output.tags.iter().filter(|name| Tags::kind(name).is_none()) {
             let tag = known_tag(&snapshot.tags, name);
-            match report.is_foreign && !tag.as_ref().is_ok_and(|tag| snapshot.is_enabled(tag, target.source.store)) {
+            match report.is_foreign
+                && !tag.as_ref().is_ok_and(|tag| snapshot.is_enabled(tag, target.source.store))
+            {
                 true => keywords.insert(name.clone()),
                 false => tags.insert(tag?),
             };
@@ -193,10 +205,14 @@ impl<'a, 'c> Population<'a, 'c> {
         self.tell(plan, id, &statement, is_read)?;
         plan.links.push((Role::Output, id));
         // What is said late of a dataset that has moved is said of what it has become.
-        let moved = plan.targets[&id].new.removed_at.and(plan.targets[&id].new.facts.replaced_by);
-        if let Some(next) = moved.filter(|next| self.known(plan, *next).is_ok()) {
+        let moved = |head: &Head| head.removed_at.and(head.facts.replaced_by);
+        let (mut last, mut seen) = (id, BTreeSet::from([id]));
+        while let Some(next) = moved(&plan.targets[&last].new)
+            .filter(|next| seen.insert(*next) && self.known(plan, *next).is_ok())
+        {
             self.require(Action::Modify, "change", &plan.targets[&next])?;
-            self.tell(plan, next, &Statement { run: None, ..statement }, false)?;
+            self.tell(plan, next, &Statement { run: None, ..statement.clone() }, false)?;
+            last = next;
         }
         output.moved_from.as_ref().map_or(Ok(()), |from| self.plan_move(plan, from, id, report.at))
     }
@@ -209,6 +225,9 @@ impl<'a, 'c> Population<'a, 'c> {
             (head.removed_at, head.facts.replaced_by, head.digest) = (None, None, String::new());
         }
         head.take(statement);
+        if source.id == REPORTED {
+            head.facts.note_reporter(self.session.user.id);
+        }
         head.facts.rewritten |= is_read && head.facts.written_at() != before.facts.written_at();
 
         let (session, tags) = (self.session, &self.session.snapshot.tags);
@@ -228,11 +247,18 @@ impl<'a, 'c> Population<'a, 'c> {
         (!matters).then_some(()).ok_or_else(|| Error::new(Code::Forbidden, why))
     }
 
-    /// What is only described is anyone's who may report.
-    fn require(&self, action: Action, verb: &str, target: &Target) -> Result<()> {
-        match target.source.id == REPORTED && action != Action::Govern {
+    /// What is only described takes no policy while it is the reporter's own or nobody's, and none denies them it.
+    fn require(&self, action: Action, verb: &str, Target { source, new: head, .. }: &Target) -> Result<()> {
+        let is_theirs = || {
+            let rights = self.session.rules.rights(&head.resource(source));
+            head.facts
+                .reporter()
+                .map_or(head.curation == Curation::default(), |own| own == self.session.user.id)
+                && !rights.rules().iter().any(|rule| rule.is(Effect::Deny))
+        };
+        match source.id == REPORTED && action != Action::Govern && is_theirs() {
             true => Ok(()),
-            false => self.session.require(action, verb, &target.source, &target.new),
+            false => self.session.require(action, verb, source, head),
         }
     }
 }

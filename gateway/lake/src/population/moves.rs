@@ -3,7 +3,7 @@
 
 use chrono::{DateTime, Utc};
 use uuid::Uuid;
-use vlake_graph::Head;
+use vlake_graph::{Curation, Head};
 use vlake_ingest::Location;
 use vlake_policy::Action;
 
@@ -26,10 +26,12 @@ fn outlives(head: &Head, at: DateTime<Utc>) -> bool {
 impl Population<'_, '_> {
     /// One that was never known leaves a tombstone too, so that an earlier report that comes late does not add it.
     pub(super) fn plan_removal(&self, plan: &mut Plan, id: Uuid, at: DateTime<Utc>) -> Result<()> {
-        let target = &plan.targets[&id];
-        self.require(Action::Delete, "delete", target)?;
-        if target.new.removed_at.is_none() && !outlives(&target.new, at) {
-            plan.endings.push(Ending { id, at, successor: None });
+        self.require(Action::Delete, "delete", &plan.targets[&id])?;
+        let Some(Target { new: head, .. }) = plan.targets.get_mut(&id) else { return Ok(()) };
+        match head.removed_at {
+            Some(then) => head.removed_at = Some(then.max(at)),
+            None if outlives(head, at) => {}
+            None => plan.endings.push(Ending { id, at, successor: None }),
         }
         Ok(())
     }
@@ -43,7 +45,9 @@ impl Population<'_, '_> {
     ) -> Result<()> {
         let former = self.target(plan, from, at)?.clone();
         let Target { source, new: old, .. } = &former;
-        if old.id == to || old.facts.replaced_by.is_some() || outlives(old, at) {
+        let is_reused = outlives(old, at);
+        let is_known = is_reused && plan.targets[&to].new.facts.moved_at() >= Some(at);
+        if old.id == to || old.facts.replaced_by.is_some() || is_known {
             return Ok(());
         }
         self.require(Action::Delete, "move", &former)?;
@@ -68,6 +72,15 @@ impl Population<'_, '_> {
         let Some(successor) = plan.targets.get_mut(&to) else {
             return Err(Error::internal("a move has no target"));
         };
+        successor.new.facts.note_move(at);
+        if is_reused {
+            // Other data has its place by now, and which of the labels were its own is not known.
+            successor
+                .new
+                .curation
+                .absorb(Curation { labels: old.curation.labels.clone(), ..Curation::default() });
+            return Ok(());
+        }
         successor.new.inherit(old);
         successor.new.formerly.remove(&old.id);
         plan.endings.push(Ending { id: old.id, at, successor: Some(to) });

@@ -1,5 +1,6 @@
 //! Which dataset a report means by a location: one that is known, a new file of a source, or an external one.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
@@ -8,6 +9,7 @@ use vlake_connector::FileAt;
 use vlake_graph::{DEFAULT_STORE, Head, Source};
 use vlake_ingest::{Address, Location};
 use vlake_metamodel::{Entity, EntityKind, EntityName, Overlap};
+use vlake_planner::VIEWS;
 use vlake_policy::Action;
 
 use super::{Plan, Population, Target};
@@ -48,6 +50,21 @@ fn existing(source: &Arc<Source>, head: Arc<Head>) -> Target {
     Target { source: source.clone(), new: Head::clone(&head), old: Some(head) }
 }
 
+/// The tables of a database that an address may mean, as `DATABASE.schema.table` or `schema.table`, with dots or slashes.
+fn table_names(source: &Source, own: &Address, address: &Address) -> Vec<EntityName> {
+    let within = address.path.strip_prefix(&own.path).and_then(|rest| rest.strip_prefix(['.', '/']));
+    // Without the database's name it may be another database's table, unless schemas are the databases.
+    let are_schemas = own.path.is_empty() || source.default_schema.as_ref() == Some(&own.path);
+    let Some(name) = within.or(are_schemas.then_some(&address.path)) else { return Vec::new() };
+    let qualified = name.split_once(['.', '/']).map(|(schema, table)| EntityName::new(schema, table));
+    let bare = within.and(source.default_schema.as_ref()).map(|schema| EntityName::new(schema, name));
+    qualified.into_iter().chain(bare).collect()
+}
+
+pub(super) fn external_id(address: &Address) -> Uuid {
+    Uuid::new_v5(&REPORTED, address.to_string().as_bytes())
+}
+
 impl Population<'_, '_> {
     /// Puts it in the plan, unless it is there.
     pub(super) fn target<'p>(
@@ -62,11 +79,32 @@ impl Population<'_, '_> {
         };
         let target = target.ok_or_else(|| unknown(location))?;
         let action = if target.old.is_some() { Action::Display } else { Action::Modify };
-        self.require(action, "", &target).map_err(|_| unknown(location))?;
+        // Any address that no source reaches can be named, so that naming one tells nothing.
+        if target.source.id != REPORTED || matches!(location, Location::Key(_)) {
+            self.require(action, "", &target).map_err(|_| unknown(location))?;
+        }
         Ok(plan.targets.entry(target.new.id).or_insert(target))
     }
 
-    /// Likewise for a dataset that the catalog has, whoever may see it.
+    /// With what each of the gateway's views reads in its place.
+    pub(super) fn through_views(&self, inputs: &[Location]) -> Result<Vec<Location>> {
+        let (mut all, mut pending, mut seen) = (Vec::new(), Vec::new(), BTreeSet::new());
+        for location in inputs {
+            let name = if let Location::Key(key) = location { key.split_once('.') } else { None };
+            match name.filter(|(source, _)| source.eq_ignore_ascii_case(VIEWS)) {
+                Some((_, name)) => pending.push(self.session.view(name).map_err(|_| unknown(location))?.view),
+                None => all.push(location.clone()),
+            }
+        }
+        while let Some(view) = pending.pop() {
+            all.extend(view.datasets.iter().map(|id| Location::Key(id.to_string())));
+            let inner = view.views.iter().filter(|name| seen.insert(String::clone(name)));
+            pending.extend(inner.filter_map(|name| self.session.snapshot.view(name).cloned()));
+        }
+        Ok(all)
+    }
+
+    /// Puts in the plan a dataset that the catalog has, whoever may see it.
     pub(super) fn known(&self, plan: &mut Plan, id: Uuid) -> Result<()> {
         let target = self.by_id(id)?.ok_or_else(|| unknown(&Location::Key(id.to_string())))?;
         plan.targets.entry(id).or_insert(target);
@@ -96,23 +134,30 @@ impl Population<'_, '_> {
     fn by_address(&mut self, address: &Address, at: DateTime<Utc>) -> Result<Option<Target>> {
         let near: Vec<_> =
             self.reaches.iter().filter(|own| address.is_on_server_of(&own.address)).cloned().collect();
+        // A table that is hidden fares as one that is absent: external for whoever may see its source, and else unknown.
+        let mut is_barred = false;
         for Reach { source, address: own, connector } in near {
-            let below = address.below(&own);
+            let (below, rights) = (address.below(&own), self.session.source_rights(&source));
             let found = match below.and_then(|path| Some((path, connector.file_at(path)?))) {
                 Some(("", _)) => self.whole_source(&source)?,
                 Some((path, Ok(file))) => return self.file(&source, path, file, at),
-                Some((_, Err(cause))) if self.session.source_rights(&source).may(Action::Modify) => {
-                    return Err(Error::invalid(cause.to_string()));
+                // The source passes over it.
+                Some(_) => {
+                    is_barred |= !rights.may(Action::Modify);
+                    None
                 }
-                Some(_) => return Ok(None),
                 None if connector.file_at("").is_some() => None,
-                None => self.table(&source, &own, address)?,
+                None => {
+                    let names = table_names(&source, &own, address);
+                    is_barred |= !names.is_empty() && !rights.may(Action::Display);
+                    self.table(&source, &names)?
+                }
             };
             if found.is_some() {
                 return Ok(found);
             }
         }
-        self.external(address, at).map(Some)
+        (!is_barred).then(|| self.external(address, at)).transpose()
     }
 
     /// The one table of a source whose URL names a file, or a folder of parts.
@@ -126,23 +171,12 @@ impl Population<'_, '_> {
         tables.iter().find(is_whole).map_or(Ok(None), |head| self.by_id(head.id))
     }
 
-    /// A database's table, as `DATABASE.schema.table` or `schema.table`, with dots or slashes.
-    fn table(&mut self, source: &Arc<Source>, own: &Address, address: &Address) -> Result<Option<Target>> {
-        let within = address.path.strip_prefix(&own.path).and_then(|rest| rest.strip_prefix(['.', '/']));
-        let names = within.into_iter().chain(Some(&*address.path).filter(|_| within.is_none()));
-        // Without the database's name it may be another database's table, unless schemas are the databases.
-        let are_schemas = own.path.is_empty() || source.default_schema.as_ref() == Some(&own.path);
-        for name in names.filter(|_| within.is_some() || are_schemas) {
-            let qualified = name.split_once(['.', '/']).map(|(schema, table)| EntityName::new(schema, table));
-            let bare = source
-                .default_schema
-                .iter()
-                .filter(|_| within.is_some())
-                .map(|schema| EntityName::new(schema, name));
-            for name in qualified.into_iter().chain(bare) {
-                if let Some(head) = self.change.exactly(source, &name)? {
-                    return Ok(Some(existing(source, head)));
-                }
+    fn table(&mut self, source: &Arc<Source>, names: &[EntityName]) -> Result<Option<Target>> {
+        for name in names {
+            if let Some(head) = self.change.exactly(source, name)?
+                && self.session.rights(source, &head)?.may(Action::Display)
+            {
+                return Ok(Some(existing(source, head)));
             }
         }
         Ok(None)
@@ -178,11 +212,7 @@ impl Population<'_, '_> {
             _ => live.or_else(|| like.iter().find(holds_it)).cloned(),
         };
         raw.overlap = Overlap::With(
-            like.iter()
-                .map(|table| table.name.clone())
-                .collect::<std::collections::BTreeSet<_>>()
-                .into_iter()
-                .collect(),
+            like.iter().map(|table| table.name.clone()).collect::<BTreeSet<_>>().into_iter().collect(),
         );
         let Some(known) = known else {
             let id = Uuid::new_v5(&source.id, path.as_bytes());
@@ -200,7 +230,7 @@ impl Population<'_, '_> {
 
     fn external(&mut self, address: &Address, at: DateTime<Utc>) -> Result<Target> {
         let (snapshot, location) = (self.change.so_far(), address.to_string());
-        let id = Uuid::new_v5(&REPORTED, location.as_bytes());
+        let id = external_id(address);
         let source = match snapshot.source_by_id(REPORTED) {
             Some(source) => source.clone(),
             None => {

@@ -40,9 +40,9 @@ impl Constant {
             Expr::TypedString(TypedString { data_type, value, uses_odbc_syntax: false })
         };
         match self {
-            Self::Null => Expr::value(Value::Null),
             Self::Boolean(own) => Expr::value(Value::Boolean(*own)),
-            Self::Number(own) => Expr::value(Value::Number(own.clone(), false)),
+            // In brackets, it neither takes a sign before it for its own nor counts as a column's position.
+            Self::Number(own) => Expr::Nested(Expr::value(Value::Number(own.clone(), false)).into()),
             Self::Text(own) => Expr::value(Value::SingleQuotedString(own.clone())),
             Self::Double(own) => typed(DataType::DoublePrecision, own),
             Self::Date(own) => typed(DataType::Date, own),
@@ -74,11 +74,11 @@ pub fn substitute(tree: &mut impl VisitMut, params: &[Json], identity: &Identity
                 .map(|at| at + 1)
                 .or_else(|| mark.strip_prefix('$')?.parse().ok());
             let param = number.and_then(|number: usize| params.get(number.checked_sub(1)?));
-            let missing = || {
-                Error::Invalid(format!(
-                    "the parameter {mark} has no value; give \"params\" as a list, for $1, $2… or each ?"
-                ))
+            let remedy = match number {
+                Some(_) => "give \"params\" as a list, for $1, $2… or each ?",
+                None => "only a template can name one, and must list it among its parameters",
             };
+            let missing = || Error::Invalid(format!("the parameter {mark} has no value; {remedy}"));
             *expr = Expr::value(constant(param.ok_or_else(missing)?)?);
             highest = highest.max(number.unwrap_or(0));
         }
