@@ -16,7 +16,8 @@ fn every_documented_route_exists_and_wants_a_token() {
                 .try_call(&route.replace(['{', '}'], ""), Value::Null)
                 .map(drop)
                 .map_err(|problem| problem.status);
-            assert_eq!(outcome, if path.starts_with("/v1") { Err(401) } else { Ok(()) }, "{route}");
+            let is_open = !["/v1", "/api/", "/sparql"].iter().any(|start| path.starts_with(start));
+            assert_eq!(outcome, if is_open { Ok(()) } else { Err(401) }, "{route}");
             assert!(operation["summary"].is_string(), "{route}");
             routes.push(route);
         }

@@ -221,10 +221,10 @@ fn a_directory_that_cannot_be_used_is_refused_untouched() {
     assert_has(&refusal(&gateway, "data"), &["another gateway"]);
     assert_has(&refusal(&gateway, "."), &["other files"]);
     gateway.kill();
-    assert_eq!(std::fs::read_to_string(data.join("FORMAT")).unwrap(), "2\n");
-    std::fs::write(data.join("FORMAT"), "3\n").unwrap();
+    assert_eq!(std::fs::read_to_string(data.join("FORMAT")).unwrap(), "3\n");
+    std::fs::write(data.join("FORMAT"), "4\n").unwrap();
     assert_has(&refusal(&gateway, "data"), &["newer vlake"]);
-    std::fs::write(data.join("FORMAT"), "2\n").unwrap();
+    std::fs::write(data.join("FORMAT"), "3\n").unwrap();
     std::fs::rename(data.join("secret.key"), data.join("moved")).unwrap();
     assert_has(&refusal(&gateway, "data"), &["secret.key", "missing"]);
     std::fs::rename(data.join("moved"), data.join("secret.key")).unwrap();

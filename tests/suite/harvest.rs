@@ -151,7 +151,7 @@ fn changes_fail_by_name_until_the_next_harvest() {
             .clone();
         assert_eq!(
             gateway.harvest("db"),
-            json!({"added": [], "changed": [], "removed": [], "datasets": 3, "warnings": [], "reviews": []})
+            json!({"added": [], "changed": [], "removed": [], "datasets": 3, "warnings": [], "schema_changes": [], "reviews": []})
         );
 
         let retype =

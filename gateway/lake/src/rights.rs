@@ -10,6 +10,8 @@ use vlake_policy::{Action, Effect, Rights, Rule};
 
 use crate::{Result, Session};
 
+type Visible = (Arc<Source>, Arc<Head>, Rights);
+
 /// A filter holds once for each column that has its tag. One that has lost its condition hides every row.
 pub(crate) fn conditions(filter: &Rule) -> Vec<Expression> {
     let on = |column| Expression { column, ..expression(filter, "false") };
@@ -130,7 +132,7 @@ impl Session {
     }
 
     /// A live dataset that the caller may see, with nothing left out.
-    pub(crate) fn visible_head(&self, id: Uuid) -> Result<Option<(Arc<Source>, Arc<Head>, Rights)>> {
+    pub(crate) fn visible_head(&self, id: Uuid) -> Result<Option<Visible>> {
         let head = self.lake.catalog.head(&self.snapshot, id)?.filter(|head| head.removed_at.is_none());
         let Some((source, head)) =
             head.and_then(|head| Some((self.snapshot.source_by_id(head.source)?, head)))

@@ -13,6 +13,9 @@ use crate::{Result, Session};
 
 const MOST_INPUTS: usize = 100_000;
 
+/// Each with its name.
+type Inputs = Arc<[(Arc<Head>, String)]>;
+
 #[derive(Clone)]
 pub struct Stale {
     pub id: Uuid,
@@ -31,7 +34,7 @@ pub(crate) struct Staleness<'a> {
     known: HashMap<Uuid, Option<Stale>>,
     writers: HashMap<Uuid, Arc<[Run]>>,
     /// For each run, the inputs that show to the caller.
-    inputs: HashMap<Uuid, Arc<[(Arc<Head>, String)]>>,
+    inputs: HashMap<Uuid, Inputs>,
 }
 
 impl<'a> Staleness<'a> {
@@ -61,7 +64,7 @@ impl<'a> Staleness<'a> {
     }
 
     /// With the tables that its sources' views read.
-    fn inputs(&mut self, run: &Run) -> Result<Arc<[(Arc<Head>, String)]>> {
+    fn inputs(&mut self, run: &Run) -> Result<Inputs> {
         if let Some(known) = self.inputs.get(&run.id) {
             return Ok(known.clone());
         }

@@ -32,7 +32,8 @@ fn a_batch_grants_revokes_and_deletes_all_or_none() {
     gateway
         .refused("POST /v1/datasets/batch", json!({"search": {"owner": "", "q": " "}, "delete": true}))
         .is("invalid_request", &["no condition"]);
-    let both = gateway.cli(&["batch", "--where", "q=rain", "--where", "q=2", "--delete", "--dry-run"], "");
+    let both = gateway
+        .cli(&["dataset", "batch", "--where", "q=rain", "--where", "q=2", "--delete", "--dry-run"], "");
     assert_eq!(both.unwrap(), "f.public.rain 2.bin\nwould remove 1 dataset\n");
     assert_eq!(found(&gateway, "owner=ada"), [""; 0]);
     // A typo must not choose what is changed.

@@ -13,7 +13,8 @@ fn a_manifest_reads_the_same_however_it_was_saved() {
     let wide =
         |text: String| [vec![0xff, 0xfe], text.encode_utf16().flat_map(u16::to_le_bytes).collect()].concat();
     let western = |text: String| text.chars().map(|c| c as u8).collect();
-    let savings: [(String, &dyn Fn(String) -> Vec<u8>); 7] = [
+    type Encoder<'a> = &'a dyn Fn(String) -> Vec<u8>;
+    let savings: [(String, Encoder<'_>); 7] = [
         (clean.into(), &String::into_bytes),
         (format!("\u{feff}{}\r\n\r\n", clean.replace('\n', "\r\n")), &String::into_bytes),
         (clean.replace('\n', "\r"), &String::into_bytes),

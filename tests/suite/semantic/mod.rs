@@ -154,7 +154,7 @@ fn pyshacl(shapes: &str, data: &str) -> BTreeSet<String> {
     let output =
         command.current_dir(&folder).args(["-s", "shapes.ttl", "-f", "turtle", "data.ttl"]).output().unwrap();
     let report = String::from_utf8(output.stdout).unwrap();
-    assert!(report.contains("sh:conforms"), "{report}{}", String::from_utf8_lossy(&output.stderr));
+    assert!(report.contains(":conforms"), "{report}{}", String::from_utf8_lossy(&output.stderr));
     violations(&report)
 }
 

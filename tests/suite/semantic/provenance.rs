@@ -5,6 +5,9 @@ use vlake_tests::{Client, Gateway, Server, assert_has, eventually};
 
 use super::{allow, day, found, lake, ran, url};
 
+/// Reports a job's run on a day, with its inputs and its outputs.
+type Runner = fn(&Gateway, &str, u32, &[&str], &[&str]);
+
 /// Its edges, and then its columns' edges, by names.
 #[track_caller]
 fn lineage(client: &Client, of: &str, parameters: &str) -> [Vec<String>; 2] {
@@ -30,7 +33,7 @@ fn lineage(client: &Client, of: &str, parameters: &str) -> [Vec<String>; 2] {
 }
 
 /// raw → clean → (sum, chart), with side → sum.
-fn pipeline() -> (Gateway, impl Fn(&Gateway, &str, u32, &[&str], &[&str])) {
+fn pipeline() -> (Gateway, Runner) {
     let run = |gateway: &Gateway, job: &str, on, inputs: &[&str], outputs: &[&str]| {
         let [inputs, outputs] = [inputs, outputs]
             .map(|names| names.iter().map(|name| url(gateway, &format!("{name}.bin"))).collect());

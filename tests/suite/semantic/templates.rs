@@ -131,8 +131,11 @@ fn a_template_in_sparql_takes_text_tags_and_datasets_as_constants() {
         )
     };
     let id = gateway.get("/v1/datasets/db.b")["id"].as_str().unwrap().to_owned();
-    assert_eq!(run("say \"hi\"", "db.a").unwrap(), format!("d,title\r\nurn:uuid:{id},db.main.b\r\n"));
-    assert_eq!(run("x\" } } UNION { ?d ?p ?o } } #", "db.a").unwrap(), "d,title\r\n");
+    assert_eq!(
+        run("say \"hi\"", "db.a").unwrap(),
+        format!("d,tag,title\r\nurn:uuid:{id},urn:vlake:tag:red,db.main.b\r\n")
+    );
+    assert_eq!(run("x\" } } UNION { ?d ?p ?o } } #", "db.a").unwrap(), "d,tag,title\r\n");
     assert_has(&run("x", "db.c").unwrap_err(), &["no dataset \"db.c\""]);
 }
 

@@ -166,10 +166,10 @@ impl Change<'_> {
         let wholes = nodes.values().filter(|node| {
             node.has(syntax::TYPE, skos::CONCEPT_SCHEME) || node.has(syntax::TYPE, owl::ONTOLOGY)
         });
-        let titles = wholes.filter_map(|node| {
+        let mut titles = wholes.filter_map(|node| {
             [dct::TITLE, skos::PREF_LABEL, rdfs::LABEL].into_iter().find_map(|own| node.english(own))
         });
-        let title = titles.last().unwrap_or_else(|| name.into());
+        let title = titles.next_back().unwrap_or_else(|| name.into());
         let subjects: BTreeSet<_> =
             triples.iter().chain(&more).map(|triple| node_of(rdf::subject(triple))).collect();
         about(&mut more, scheme)

@@ -92,7 +92,8 @@ fn files(path: &Path, found: &mut Files) {
     for entry in path.read_dir().into_iter().flatten().flatten() {
         let name = entry.file_name().to_string_lossy().into_owned();
         let is_hidden = name.starts_with('.') || (name.starts_with('_') && !name.contains('='));
-        if !is_hidden && !(entry.path().is_symlink() && entry.path().is_dir()) {
+        let leads_away = entry.path().is_symlink() && entry.path().is_dir();
+        if !is_hidden && !leads_away {
             files(&entry.path(), found);
         }
     }

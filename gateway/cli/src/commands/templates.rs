@@ -51,9 +51,8 @@ pub enum Command {
     Remove { name: String },
 }
 
-fn parameter(text: &String) -> Result<Value> {
-    let (head, default) =
-        text.split_once('=').map_or((text.as_str(), None), |(head, default)| (head, Some(default)));
+fn parameter(text: &str) -> Result<Value> {
+    let (head, default) = text.split_once('=').map_or((text, None), |(head, default)| (head, Some(default)));
     let (name, kind) = head.split_once(':').context("write --param NAME:TYPE, or NAME:TYPE=DEFAULT")?;
     Ok(given(json!({"name": name, "type": kind, "default": default})))
 }
@@ -76,7 +75,7 @@ impl Command {
             Self::Set { name, query, file, sparql, parameters, description } => {
                 let query = file.as_deref().map(super::read_text).transpose()?.or(query);
                 let (language, parameters) =
-                    (if sparql { "sparql" } else { "sql" }, parameters.iter().map(parameter));
+                    (if sparql { "sparql" } else { "sql" }, parameters.iter().map(|own| parameter(own)));
                 let body = json!({language: query, "description": description, "parameters": parameters.collect::<Result<Value>>()?});
                 let template = client.call(Method::PUT, &["v1", "templates", &name], Some(&body)).await?;
                 client.print(&template, || say(format!("saved template {name}")))

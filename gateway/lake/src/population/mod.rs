@@ -167,7 +167,8 @@ impl<'a, 'c> Population<'a, 'c> {
             };
         }
         // A harvest knows a table's columns better than another system does.
-        let has_signals = !output.signals.is_empty() && !(report.is_foreign && target.new.kind.has_rows());
+        let knows_better = report.is_foreign && target.new.kind.has_rows();
+        let has_signals = !knows_better && !output.signals.is_empty();
         let signals = has_signals.then(|| SignalSet::new(output.signals.clone()));
         let statement = Statement {
             at: report.at,
