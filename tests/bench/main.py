@@ -12,6 +12,8 @@ import harvest
 import hdfs
 import layout
 import options
+import parsing
+import pollock
 import report
 import scan
 from servers import Database, Kind
@@ -54,6 +56,10 @@ def _measure(chosen: options.Options, results: report.Results) -> None:
         results.rows += cassandra.measure(chosen)
     if "hdfs" in chosen.benchmarks:
         results.rows += hdfs.measure(chosen)
+    if "pollock" in chosen.benchmarks:
+        pollock.measure(results)
+    if "csv" in chosen.benchmarks:
+        parsing.measure(chosen, results)
     if "access" in chosen.benchmarks:
         results.rows += access.measure(chosen)
     if "catalog" in chosen.benchmarks:
@@ -78,6 +84,10 @@ def _notes(chosen: options.Options) -> list[str]:
         notes.append(cassandra.NOTE)
     if "hdfs" in chosen.benchmarks:
         notes.append(hdfs.NOTE)
+    if "pollock" in chosen.benchmarks:
+        notes.append(pollock.NOTE)
+    if "csv" in chosen.benchmarks:
+        notes.append(parsing.NOTE)
     if "access" in chosen.benchmarks:
         notes.append(access.NOTE)
     if "catalog" in chosen.benchmarks:

@@ -19,6 +19,8 @@ SERVERS: dict[str, list[str]] = {
     "harvest": ["postgres", "mysql"],
     "cassandra": ["cassandra"],
     "hdfs": ["hdfs"],
+    "pollock": [],
+    "csv": [],
     "access": [],
     "catalog": ["kafka"],
 }
@@ -48,13 +50,17 @@ MAX_TIMEOUT = 600
 TARGET_SCALE = 1
 CASSANDRA_ROWS = 1_000_000
 HDFS_MEGABYTES = 500
+CSV_MEGABYTES = 700
 ACCESS_DATASETS = 100_000
 ACCESS_POLICIES = 10_000
 CATALOG_RESOURCES = 1_798_927
 CATALOG_EVENTS = 30_000
 # A tenth of this has about one folder in each project.
 MIN_RESOURCES = 10_000
-VSSO_FOLDER = Path(__file__).resolve().parents[2].parent / "shared" / "data" / "vsso"
+SHARED_DATA = Path(__file__).resolve().parents[2].parent / "shared" / "data"
+POLLOCK_FOLDER = SHARED_DATA / "pollock"
+POLLOCK_PARTS = ["csv", "clean", "parameters"]
+VSSO_FOLDER = SHARED_DATA / "vsso"
 VSSO_FILES = [VSSO_FOLDER / "vsso-core.ttl", VSSO_FOLDER / "vss_rel_2.2.ttl"]
 
 
@@ -68,6 +74,7 @@ class Options:
     tables: int
     rows: int
     megabytes: int
+    csv_megabytes: int
     datasets: int
     policies: int
     resources: int
@@ -127,6 +134,12 @@ def parse() -> Options:
         help="size of the CSV in HDFS (%(default)s)",
     )
     parser.add_argument(
+        "--csv-megabytes",
+        type=int,
+        default=CSV_MEGABYTES,
+        help="size of the clean file in csv (%(default)s)",
+    )
+    parser.add_argument(
         "--datasets", type=int, default=ACCESS_DATASETS, help="datasets for access (%(default)s)"
     )
     parser.add_argument(
@@ -154,8 +167,8 @@ def parse() -> Options:
         parser.error(f"--scale must be at least {MIN_SCALE}")
     if not 1 <= args.timeout <= MAX_TIMEOUT:
         parser.error(f"--timeout must be from 1 to {MAX_TIMEOUT}")
-    if min(args.runs, args.tables, args.megabytes) < 1:
-        parser.error("--runs, --tables and --megabytes must be at least 1")
+    if min(args.runs, args.tables, args.megabytes, args.csv_megabytes) < 1:
+        parser.error("--runs, --tables, --megabytes and --csv-megabytes must be at least 1")
     if args.rows < 4:
         parser.error("--rows must be at least 4")
     if args.datasets < 100 or args.policies < 20:
@@ -178,6 +191,7 @@ def parse() -> Options:
         args.tables,
         args.rows,
         args.megabytes,
+        args.csv_megabytes,
         args.datasets,
         args.policies,
         args.resources,
@@ -216,6 +230,11 @@ def _obstacle(benchmark: str, args: argparse.Namespace) -> str | None:
     if benchmark == "catalog" and not all(path.is_file() for path in VSSO_FILES):
         names = " and ".join(path.name for path in VSSO_FILES)
         return f"catalog needs {names} in {VSSO_FOLDER}; they are in spec/ of github.com/w3c/vsso"
+    if benchmark == "pollock" and not all((POLLOCK_FOLDER / p).is_dir() for p in POLLOCK_PARTS):
+        return (
+            f"pollock needs the folders {', '.join(POLLOCK_PARTS)} in {POLLOCK_FOLDER}; they are in"
+            " survey_sample/ of github.com/HPI-Information-Systems/Pollock"
+        )
     return None
 
 
