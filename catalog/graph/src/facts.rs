@@ -8,6 +8,7 @@ use oxigraph::model::{NamedNode, Term};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use uuid::Uuid;
+use vlake_metamodel::Place;
 
 use crate::Head;
 
@@ -163,7 +164,16 @@ impl Head {
         reported.merge(Part::Written, said, &mut (), Some(()));
         reported.merge(Part::Signals, said, &mut facts.signals, said.signals.map(Some));
         let recorded = Some(said.recorded).filter(|period| *period != Period::default());
-        reported.merge(Part::Recorded, said, &mut facts.recorded, recorded);
+        let (mut latest, old) = (facts.recorded, facts.recorded);
+        reported.merge(Part::Recorded, said, &mut latest, recorded);
+        // Each part of a folder's table has a time of its own.
+        facts.recorded = match self.place.as_ref().is_some_and(Place::is_folder) {
+            true => Period {
+                from: old.from.into_iter().chain(said.recorded.from).min(),
+                until: old.until.max(said.recorded.until),
+            },
+            false => latest,
+        };
         reported.merge_text(Part::Description, said, &mut curation.description, &said.description);
         reported.merge_text(Part::Owner, said, &mut curation.owner, &said.owner);
         curation.labels.tags.extend(&said.tags - &reported.tags);

@@ -97,6 +97,8 @@ pub struct FileAt {
     pub tables: Vec<EntityName>,
     /// Its name says that it has rows, and so it is part of such a table where there is one.
     pub has_rows: bool,
+    /// Only reading it can tell that it has none.
+    pub may_have_rows: bool,
 }
 
 #[derive(Clone, Debug)]

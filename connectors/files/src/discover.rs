@@ -110,7 +110,12 @@ pub fn file_at(path: &str, own: &str, selection: &Selection) -> Result<FileAt> {
     if let Some((place, kind)) = raw.place.as_mut().zip(kind.filter(|kind| !kind.doubtful)) {
         place.media_type = kind.format.media_type().into();
     }
-    Ok(FileAt { raw, tables, has_rows: kind.is_some_and(|kind| !kind.doubtful) })
+    Ok(FileAt {
+        raw,
+        tables,
+        has_rows: kind.is_some_and(|kind| !kind.doubtful),
+        may_have_rows: kind.is_some(),
+    })
 }
 
 /// The last part of a path, in the schema that is named by the rest.

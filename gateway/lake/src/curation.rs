@@ -182,14 +182,25 @@ impl Session {
         let mut settled = Head { curation: Curation::default(), ..Head::clone(former) };
         settled.facts.replaced_by = Some(new.id);
         change.restate(former, source, settled)?;
-        move_policies(change, former.id, new)
+        move_policies(change, former.id, new, |_| true)
     }
 }
 
-/// Puts the policies on one dataset on what it has become.
-pub(crate) fn move_policies(change: &mut Change<'_>, from: Uuid, to: &Head) -> Result<()> {
+/// Puts policies on one dataset on what it has become.
+pub(crate) fn move_policies(
+    change: &mut Change<'_>,
+    from: Uuid,
+    to: &Head,
+    follows: impl Fn(&Policy) -> bool,
+) -> Result<()> {
     let store = change.so_far().source_by_id(to.source).map(|source| source.store);
-    for policy in change.so_far().policies.clone().values().filter(|policy| policy.on.dataset == Some(from)) {
+    for policy in change
+        .so_far()
+        .policies
+        .clone()
+        .values()
+        .filter(|policy| policy.on.dataset == Some(from) && follows(policy))
+    {
         let (store, source) = (policy.on.store.and(store), policy.on.source.and(Some(to.source)));
         let on = Target { dataset: Some(to.id), store, source, ..policy.on.clone() };
         change.put_policy(Policy { on, ..Policy::clone(policy) })?;

@@ -136,7 +136,7 @@ impl Session {
     fn require_vetted(&self, source: &Source, head: &Head) -> Result<()> {
         let Some(place) = head.place.as_ref().filter(|_| !head.is_harvested()) else { return Ok(()) };
         let file = self.link(source)?.source.file_at(&place.path);
-        let may_have_rows = file.and_then(Result::ok).is_none_or(|file| file.has_rows);
+        let may_have_rows = file.and_then(Result::ok).is_none_or(|file| file.may_have_rows);
         for policy in self.rules.all().filter(|policy| policy.hides_data() && policy.on.picks_datasets()) {
             let named =
                 policy.on.dataset.map(|id| self.lake.catalog.head(&self.snapshot, id)).transpose()?.flatten();

@@ -40,7 +40,7 @@ impl Lake {
         started_at: DateTime<Utc>,
     ) -> Result<HarvestReport> {
         let mut report = change.harvest(source.clone(), found, user, started_at)?;
-        crate::population::join_twins(change, &source, &mut report)?;
+        crate::population::join_twins(&self.catalog, change, &source, &mut report)?;
         let columns = report.fresh.iter().flat_map(|dataset| &dataset.entity.variables);
         self.link_names(
             change,

@@ -44,9 +44,9 @@ impl Session {
         if rights.is_trusted(&head.digest) {
             return Ok(rights);
         }
-        let formers = self.restricted_among(source, head.formerly.iter().copied())?;
+        let formers = self.restricted_among(head.formerly.iter().copied())?;
         if !formers.is_empty() {
-            let names: Vec<_> = formers.iter().map(|former| source.qualify(&former.name)).collect();
+            let names: Vec<_> = formers.iter().map(|(source, former)| source.qualify(&former.name)).collect();
             rights.close(format!("it may be {} under a new name", names.join(" or ")));
         }
         match &head.overlap {
@@ -95,13 +95,18 @@ impl Session {
         Ok(())
     }
 
-    fn restricted_among(&self, source: &Source, ids: impl Iterator<Item = Uuid>) -> Result<Vec<Arc<Head>>> {
-        let heads = ids.filter_map(|id| self.lake.catalog.head(&self.snapshot, id).transpose());
-        let mut heads = heads.collect::<Result<Vec<_>, _>>()?;
-        heads.retain(|head| {
-            head.source == source.id && self.rules.rights(&head.resource(source)).is_restricted()
-        });
-        Ok(heads)
+    fn restricted_among(&self, ids: impl Iterator<Item = Uuid>) -> Result<Vec<(&Source, Arc<Head>)>> {
+        let mut found = Vec::new();
+        for head in ids.filter_map(|id| self.lake.catalog.head(&self.snapshot, id).transpose()) {
+            let head = head?;
+            let source = self.snapshot.source_by_id(head.source);
+            found.extend(
+                source
+                    .filter(|own| self.rules.rights(&head.resource(own)).is_restricted())
+                    .map(|own| (&**own, head)),
+            );
+        }
+        Ok(found)
     }
 
     /// Only a dataset whose bases cannot be traced needs this, which may look at all of a source's.
@@ -113,7 +118,8 @@ impl Session {
             self.rules.all().filter(|policy| policy.hides_data() && policy.on.picks_datasets()).collect();
         let heads = match hiding.iter().all(|policy| policy.on.dataset.is_some()) {
             true => {
-                self.restricted_among(source, hiding.iter().filter_map(|policy| policy.on.dataset))?.into()
+                let named = self.restricted_among(hiding.iter().filter_map(|policy| policy.on.dataset))?;
+                named.into_iter().map(|(_, head)| head).filter(|head| head.source == source.id).collect()
             }
             false => self.lake.catalog.heads(&self.snapshot, source.id)?,
         };

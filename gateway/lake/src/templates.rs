@@ -69,7 +69,8 @@ fn spelled(Parameter { name, kind, .. }: &Parameter, value: &Value) -> Result<St
 fn constant(Parameter { name, kind, .. }: &Parameter, text: String) -> Result<Constant> {
     Ok(match kind {
         ParameterType::Text => Constant::Text(text),
-        ParameterType::Integer | ParameterType::Decimal => Constant::Number(text),
+        ParameterType::Integer => Constant::Integer(text),
+        ParameterType::Decimal => Constant::Decimal(if text.contains('.') { text } else { text + ".0" }),
         ParameterType::Double => Constant::Double(text),
         ParameterType::Boolean => Constant::Boolean(text == "true"),
         ParameterType::Date => Constant::Date(text),

@@ -38,8 +38,9 @@ pub struct Question {
 #[serde(rename_all = "snake_case")]
 pub enum Constant {
     Boolean(bool),
-    /// An integer or a decimal, with all its digits.
-    Number(String),
+    Integer(String),
+    /// With a point, and all its digits.
+    Decimal(String),
     Double(String),
     Text(String),
     Date(String),

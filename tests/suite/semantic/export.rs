@@ -207,6 +207,9 @@ fn a_portals_small_flaws_cost_only_their_own_statements() {
     let answer =
         send(&gateway, "/v1/import?name=city", "text/plain", Vec::from_iter(portal.chars().map(|c| c as u8)))
             .unwrap();
+    import(&gateway, "name=city", &portal.replace("</rdf:RDF>", ""))
+        .unwrap_err()
+        .is("invalid_request", &["cut short"]);
     assert_has(&answer["warnings"].to_string(), &["http://[broken/", "left out: 1"]);
     let trees = &gateway.get("/v1/datasets?q=baume&recorded_from=2020-03&recorded_until=2020-03")["items"][0];
     assert_eq!(

@@ -62,7 +62,15 @@ fn a_report_does_not_take_a_renamed_file_past_its_policies() {
     gateway.policy("pay", json!({"effect": "mask", "to": ["u"], "on": {"dataset": "f.staff"}, "columns": ["pay"], "mask": "null"}));
     std::fs::rename(gateway.file("staff.csv"), gateway.file("people.csv")).unwrap();
     gateway.write("drive.mf4", "bytes");
-    ran(&gateway, "j", 1, json!([]), json!([url(&gateway, "people.csv"), url(&gateway, "drive.mf4")]));
+    gateway.write("lines.json", "{}");
+    ran(
+        &gateway,
+        "j",
+        1,
+        json!([]),
+        ["people.csv", "lines.json", "drive.mf4"].map(|path| url(&gateway, path)).into(),
+    );
+    user.refused("GET /v1/datasets/f.lines.json/content", Value::Null).is("forbidden", &["harvested"]);
     user.refused("GET /v1/datasets/f.people.csv/content", Value::Null).is("forbidden", &["harvested"]);
     assert_eq!(user.text("/v1/datasets/f.drive.mf4/content", "*/*"), "bytes");
     assert_has(&gateway.harvest("f").to_string(), &["possible_rename"]);
@@ -118,4 +126,49 @@ fn an_external_dataset_becomes_what_a_source_finds_in_its_place() {
         user.refused("POST /v1/events", report).detail.replace(name, "")
     });
     assert_eq!(hidden, absent);
+}
+
+#[test]
+fn a_table_and_its_policies_stay_when_a_part_leaves() {
+    let gateway = Gateway::start();
+    (1..=3).for_each(|n| gateway.write(&format!("staff/part-{n}.csv"), format!("n\n{n}\n")));
+    gateway.file_source(json!({}));
+    let user = gateway.user("u");
+    allow(&gateway, "u", &["read"], json!({"source": "f"}));
+    gateway.policy("no", json!({"effect": "deny", "to": ["u"], "on": {"dataset": "f.staff"}}));
+    std::fs::rename(gateway.file("staff/part-1.csv"), gateway.file("old.bin")).unwrap();
+    let part = |n| url(&gateway, &format!("staff/part-{n}.csv"));
+    let outputs = json!([
+        {"location": url(&gateway, "old.bin"), "moved_from": part(1)}, {"location": part(2), "removed": true, "recorded_from": day(1)},
+        {"location": part(3), "recorded_from": day(5), "recorded_until": day(6)},
+    ]);
+    gateway.call("POST /v1/events", json!({"time": chrono::Utc::now(), "outputs": outputs}));
+    assert_eq!(gateway.rows("SELECT sum(n) FROM f.staff"), json!([[5]]));
+    gateway.harvest("f");
+    assert_eq!(
+        (found(&user, "").len(), found(&gateway, "recorded_until=2024-01-02")),
+        (0, vec!["f.public.staff".into()])
+    );
+}
+
+#[test]
+fn a_source_does_not_open_what_was_restricted_while_it_was_external() {
+    let gateway = Gateway::start();
+    gateway.tag("secret", json!({}));
+    ["parts/part-1.csv", "parts/part-2.csv", "named.csv", "free.csv"]
+        .iter()
+        .for_each(|path| gateway.write(path, "n\n1\n"));
+    let outputs = json!([{"location": url(&gateway, "parts/part-1.csv"), "tags": ["secret"]}, url(&gateway, "named.csv")]);
+    ran(&gateway, "j", 1, json!([]), outputs);
+    for (name, on) in
+        [("tagged", json!({"tag": "secret"})), ("named", json!({"dataset": found(&gateway, "q=named")[0]}))]
+    {
+        gateway.policy(name, json!({"effect": "deny", "to": ["u"], "on": on}));
+    }
+    assert_has(
+        &gateway.file_source(json!({}))["reviews"].to_string(),
+        &["possible_rename", "f.public.named"],
+    );
+    allow(&gateway, "u", &["read"], json!({"source": "f"}));
+    assert_eq!(found(&gateway.user("u"), ""), ["f.public.free"]);
 }

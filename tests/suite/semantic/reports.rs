@@ -375,6 +375,10 @@ fn moves_and_removals_may_come_late() {
     say(2, json!({"location": file("b.bin"), "moved_from": file("a.bin")}));
     say(3, json!({"location": file("c.bin"), "moved_from": file("b.bin")}));
     say(1, json!({"location": file("a.bin"), "tags": ["secret"]}));
+    // The second of two moves is told first.
+    say(1, json!({"location": file("d.bin"), "tags": ["secret"]}));
+    say(3, json!({"location": file("f.bin"), "moved_from": file("e.bin")}));
+    say(2, json!({"location": file("e.bin"), "moved_from": file("d.bin")}));
     // A log is rotated, and begun again before that is told.
     say(1, json!({"location": file("log.bin"), "tags": ["secret"]}));
     say(3, json!({"location": file("log.bin")}));
@@ -382,7 +386,7 @@ fn moves_and_removals_may_come_late() {
     for (on, removed) in [(1, false), (2, true), (4, true), (3, false)] {
         say(on, json!({"location": file("gone.bin"), "removed": removed}));
     }
-    let all = ["f.public.c.bin", "f.public.log.bin", "f.public.old.bin"];
+    let all = ["f.public.c.bin", "f.public.f.bin", "f.public.log.bin", "f.public.old.bin"];
     assert_eq!([found(&gateway, ""), found(&gateway, "tag=secret")], [all, all]);
 }
 

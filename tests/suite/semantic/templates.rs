@@ -145,15 +145,18 @@ fn a_parameter_acts_as_a_constant_wherever_it_stands() {
     gateway
         .sqlite_source("db", "CREATE TABLE t (n INT); INSERT INTO t VALUES (2), (1); CREATE TABLE u (n INT)");
     gateway.curate("db.t", json!({"keywords": ["old"]}));
-    let sql = "SELECT -$x AS minus, sum(n * $x) AS total FROM db.t ORDER BY $x LIMIT -$x";
-    gateway.call("PUT /v1/templates/signs", json!({"sql": sql, "parameters": typed(&[("x", "integer")])}));
+    let sql = "SELECT -$x AS minus, sum(n * $x) / $d AS total FROM db.t GROUP BY $x ORDER BY $x LIMIT -$x";
+    gateway.call(
+        "PUT /v1/templates/signs",
+        json!({"sql": sql, "parameters": typed(&[("x", "integer"), ("d", "decimal")])}),
+    );
     assert_eq!(
         gateway
-            .cli(&["template", "run", "signs", "--param", "x=-5", "--format", "csv"], "")
+            .cli(&["template", "run", "signs", "--param", "x=-5", "--param", "d=2", "--format", "csv"], "")
             .unwrap()
             .lines()
             .last(),
-        Some("5,-15")
+        Some("5,-7.5")
     );
 
     let run = |text: &str, dataset: &str| {

@@ -84,6 +84,10 @@ impl Document {
         let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
         let format = format_of(text, media_type);
         if format == RdfFormat::RdfXml {
+            // The parser does not mind the end of its input, and an import removes what the document lacks.
+            if str::from_utf8(&in_utf8(text)).is_ok_and(|own| own.matches(":RDF").count() == 1) {
+                return Err(Error::Invalid("the document is cut short: its rdf:RDF is never closed".into()));
+            }
             return check_entities(text).and_then(|()| Self::read(&in_utf8(text), format));
         }
         match Self::read(text, format) {

@@ -109,7 +109,7 @@ impl Command {
                     .for_each(|(index, why)| eprintln!("report {}: {}", index + 1, output::harmless(why)));
                 if !refused.is_empty() {
                     bail!(
-                        "{} of {} were refused, and the others are stored",
+                        "refused {} of {}; any others are stored",
                         refused.len(),
                         counted(reports.len(), "report")
                     );
@@ -168,7 +168,7 @@ impl Backfill {
             ))
         })?;
         if refused > 0 {
-            bail!("{refused} of {} were refused; mend them, and send the file again", counted(rows, "row"));
+            bail!("refused {refused} of {}; mend those, and send the file again", counted(rows, "row"));
         }
         Ok(())
     }

@@ -37,6 +37,8 @@ struct Target {
     source: Arc<Source>,
     old: Option<Arc<Head>>,
     new: Head,
+    /// The location that last led to it is only one file of its folder.
+    is_part: bool,
 }
 
 /// All that one report comes to.
@@ -198,7 +200,8 @@ impl<'a, 'c> Population<'a, 'c> {
     ) -> Result<()> {
         let before = plan.targets[&id].clone();
         self.require(Action::Modify, "change", &before)?;
-        if output.removed {
+        // A table that loses a part has been changed.
+        if output.removed && !before.is_part {
             return self.plan_removal(plan, id, report.at);
         }
         let statement = Statement { run, ..self.statement(plan, &before, report, output)? };
@@ -215,7 +218,7 @@ impl<'a, 'c> Population<'a, 'c> {
             self.tell(plan, next, &Statement { run: None, ..statement.clone() }, false)?;
             last = next;
         }
-        output.moved_from.as_ref().map_or(Ok(()), |from| self.plan_move(plan, from, id, report.at))
+        output.moved_from.as_ref().map_or(Ok(()), |from| self.plan_move(plan, from, [id, last], report.at))
     }
 
     /// Tags and media types may be what policies select on, and those only a steward may change.

@@ -15,6 +15,8 @@ pub struct Ending {
     id: Uuid,
     at: DateTime<Utc>,
     successor: Option<Uuid>,
+    /// It has become one file of its successor.
+    is_part: bool,
 }
 
 /// Whether it is known to have been there after a time.
@@ -31,23 +33,25 @@ impl Population<'_, '_> {
         match head.removed_at {
             Some(then) => head.removed_at = Some(then.max(at)),
             None if outlives(head, at) => {}
-            None => plan.endings.push(Ending { id, at, successor: None }),
+            None => plan.endings.push(Ending { id, at, successor: None, is_part: false }),
         }
         Ok(())
     }
 
+    /// `named` is where it is said to have gone, and `to` what that has become since.
     pub(super) fn plan_move(
         &mut self,
         plan: &mut Plan,
         from: &Location,
-        to: Uuid,
+        [named, to]: [Uuid; 2],
         at: DateTime<Utc>,
     ) -> Result<()> {
+        let is_part = plan.targets[&named].is_part;
         let former = self.target(plan, from, at)?.clone();
         let Target { source, new: old, .. } = &former;
-        let is_reused = outlives(old, at);
-        let is_known = is_reused && plan.targets[&to].new.facts.moved_at() >= Some(at);
-        if old.id == to || old.facts.replaced_by.is_some() || is_known {
+        let stays = former.is_part || outlives(old, at);
+        let is_known = stays && plan.targets[&named].new.facts.moved_at() >= Some(at);
+        if [named, to].contains(&old.id) || old.facts.replaced_by.is_some() || is_known {
             return Ok(());
         }
         self.require(Action::Delete, "move", &former)?;
@@ -69,31 +73,36 @@ impl Population<'_, '_> {
         if shows_others || !old.formerly.is_empty() {
             self.require(Action::Govern, "move, away from the restrictions of what it shows,", &former)?;
         }
+        plan.targets.get_mut(&named).into_iter().for_each(|own| own.new.facts.note_move(at));
         let Some(successor) = plan.targets.get_mut(&to) else {
             return Err(Error::internal("a move has no target"));
         };
-        successor.new.facts.note_move(at);
-        if is_reused {
-            // Other data has its place by now, and which of the labels were its own is not known.
+        if stays {
+            // Other data is still there, and keeps the policies. A steward decides what holds for this.
             successor
                 .new
                 .curation
                 .absorb(Curation { labels: old.curation.labels.clone(), ..Curation::default() });
+            let is_named =
+                rules.rules().iter().any(|rule| rule.policy.on.dataset.is_some() && rule.policy.hides_data());
+            successor.new.formerly.extend(is_named.then_some(old.id));
             return Ok(());
         }
         successor.new.inherit(old);
         successor.new.formerly.remove(&old.id);
-        plan.endings.push(Ending { id: old.id, at, successor: Some(to) });
+        plan.endings.push(Ending { id: old.id, at, successor: Some(to), is_part });
         Ok(())
     }
 
-    pub(super) fn end(&mut self, Ending { id, at, successor }: Ending) -> Result<()> {
+    pub(super) fn end(&mut self, Ending { id, at, successor, is_part }: Ending) -> Result<()> {
         let gone = || Error::internal("a dataset of the report is missing");
         let head = self.change.head(id)?.ok_or_else(gone)?;
         let source = self.change.so_far().source_by_id(head.source).cloned().ok_or_else(gone)?;
         self.change.retire(&head, &source, at, successor)?;
         match successor.map(|id| self.change.head(id)).transpose()?.flatten() {
-            Some(successor) => move_policies(self.change, id, &successor),
+            Some(successor) => {
+                move_policies(self.change, id, &successor, |policy| !is_part || policy.hides_data())
+            }
             None => Ok(()),
         }
     }

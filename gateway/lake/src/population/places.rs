@@ -47,7 +47,7 @@ fn unknown(location: &Location) -> Error {
 }
 
 fn existing(source: &Arc<Source>, head: Arc<Head>) -> Target {
-    Target { source: source.clone(), new: Head::clone(&head), old: Some(head) }
+    Target { source: source.clone(), new: Head::clone(&head), old: Some(head), is_part: false }
 }
 
 /// The tables of a database that an address may mean, as `DATABASE.schema.table` or `schema.table`, with dots or slashes.
@@ -83,7 +83,10 @@ impl Population<'_, '_> {
         if target.source.id != REPORTED || matches!(location, Location::Key(_)) {
             self.require(action, "", &target).map_err(|_| unknown(location))?;
         }
-        Ok(plan.targets.entry(target.new.id).or_insert(target))
+        let is_part = target.is_part;
+        let planned = plan.targets.entry(target.new.id).or_insert(target);
+        planned.is_part = is_part;
+        Ok(planned)
     }
 
     /// With what each of the gateway's views reads in its place.
@@ -190,7 +193,7 @@ impl Population<'_, '_> {
         file: FileAt,
         at: DateTime<Utc>,
     ) -> Result<Option<Target>> {
-        let FileAt { mut raw, tables, has_rows } = file;
+        let FileAt { mut raw, tables, has_rows, .. } = file;
         let is_here =
             |head: &Head| head.place.as_ref().is_none_or(|own| own.path.trim_end_matches('/') == path);
         let mut named = self.change.exactly(source, &raw.name)?;
@@ -218,10 +221,15 @@ impl Population<'_, '_> {
             let id = Uuid::new_v5(&source.id, path.as_bytes());
             let is_taken = has_rows && self.change.head(id)?.is_some();
             let new = Head::new(if is_taken { Uuid::new_v4() } else { id }, source.id, &raw, at);
-            return Ok(Some(Target { source: source.clone(), old: None, new }));
+            return Ok(Some(Target { source: source.clone(), old: None, new, is_part: false }));
         };
         // A tombstone keeps no place, and may be about to return.
         let mut target = existing(source, known);
+        target.is_part = target
+            .new
+            .place
+            .as_ref()
+            .is_some_and(|own| own.is_folder() && own.path.trim_end_matches('/') != path);
         if target.new.removed_at.is_some() && !target.new.kind.has_rows() {
             (target.new.place, target.new.overlap) = (raw.place, raw.overlap);
         }
@@ -248,7 +256,7 @@ impl Population<'_, '_> {
         let mut target = self.change.head(id)?.map(|head| existing(&source, head)).unwrap_or_else(|| {
             let entity =
                 Entity::new(EntityName::new(address.origin(), &address.path), EntityKind::ExternalDataset);
-            Target { source, old: None, new: Head::new(id, REPORTED, &entity, at) }
+            Target { source, old: None, new: Head::new(id, REPORTED, &entity, at), is_part: false }
         });
         if target.new.facts.copies.is_empty() {
             target.new.locate(&location);

@@ -41,8 +41,9 @@ impl Constant {
         };
         match self {
             Self::Boolean(own) => Expr::value(Value::Boolean(*own)),
-            // In brackets, it neither takes a sign before it for its own nor counts as a column's position.
-            Self::Number(own) => Expr::Nested(Expr::value(Value::Number(own.clone(), false)).into()),
+            // Neither takes a sign before it for its own, or counts as a column's position.
+            Self::Integer(own) => typed(DataType::BigInt(None), own),
+            Self::Decimal(own) => Expr::Nested(Expr::value(Value::Number(own.clone(), false)).into()),
             Self::Text(own) => Expr::value(Value::SingleQuotedString(own.clone())),
             Self::Double(own) => typed(DataType::DoublePrecision, own),
             Self::Date(own) => typed(DataType::Date, own),
