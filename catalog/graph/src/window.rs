@@ -23,11 +23,12 @@ use crate::templates::TEMPLATE;
 use crate::{Catalog, Dataset, Result, Run, Snapshot, Source};
 
 /// What only the catalog itself has a use for.
-pub const INTERNAL: [NamedNodeRef<'static>; 9] = [
+pub const INTERNAL: [NamedNodeRef<'static>; 10] = [
     dcpac::SECRETS,
     dcpac::LOOKUP_KEY,
     dcpac::DIGEST,
     dcpac::READING,
+    dcpac::READ_WHOLE,
     dcpac::TRUSTED_STATE,
     dcpac::REPORTED,
     dcpac::REWRITTEN,

@@ -34,6 +34,9 @@ vocabularies! {
         TABLE_REFERENCE "TableReference", COLUMN "column", COLUMN_REFERENCE "columnReference",
         FOREIGN_KEY "foreignKey", NAME "name", PRIMARY_KEY "primaryKey", REFERENCE "reference",
         REQUIRED "required", RESOURCE "resource", TABLE_SCHEMA "tableSchema",
+        DIALECT_CLASS "Dialect", DIALECT "dialect", DELIMITER "delimiter", DOUBLE_QUOTE "doubleQuote",
+        ENCODING "encoding", HEADER_ROW_COUNT "headerRowCount", LINE_TERMINATORS "lineTerminators",
+        QUOTE_CHAR "quoteChar", SKIP_INITIAL_SPACE "skipInitialSpace", SKIP_ROWS "skipRows",
     }
     dcat "http://www.w3.org/ns/dcat#" {
         CATALOG_CLASS "Catalog", DATA_SERVICE "DataService", DATASET_CLASS "Dataset",
@@ -101,6 +104,7 @@ vocabularies! {
         LOOKUP_KEY "lookupKey", NATIVE_ID "nativeId", NATIVE_TYPE "nativeType", ON_COLUMN "onColumn",
         ON_DATASET "onDataset", ON_SOURCE "onSource", ON_STORE "onStore", OPTIONS "options",
         OVERLAPS "overlaps", PAIRS "pairs", PATH "path", POSITION "position", READING "reading",
+        READ_WHOLE "readWhole", SHEET "sheet",
         REFERENCES "references", ROW_COUNT "rowCount", SCHEMA_NAME "schemaName", SECRETS "secrets",
         SOURCE "source", STATEMENT "statement", TRUST_VIEW "trustView", UNTRACED "untraced",
         WARNING "warning", LAKE_FILE "LakeFile", DECLARES "declares", GATEWAY_VIEW "GatewayView",

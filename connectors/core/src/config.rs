@@ -73,6 +73,30 @@ impl SourceConfig {
         Ok(self.secrets.get(PASSWORD).cloned())
     }
 
+    /// The options that are given for some tables alone, each with its pattern, its own key and its value.
+    pub fn table_options(&self) -> impl Iterator<Item = (&str, &str, &String)> {
+        self.options
+            .iter()
+            .filter_map(|(key, value)| key.rsplit_once('.').map(|(pattern, own)| (pattern, own, value)))
+    }
+
+    /// As they hold for a table that goes by these names. Of two patterns that match, the longer wins.
+    #[must_use]
+    pub fn for_table(&self, names: &[EntityName]) -> Self {
+        let mut own = Vec::from_iter(
+            self.table_options()
+                .filter(|(pattern, ..)| names.iter().any(|name| Self::matches(pattern, name))),
+        );
+        own.sort_by_key(|(pattern, ..)| pattern.len());
+        let mut config = self.clone();
+        config.options.extend(own.into_iter().map(|(_, key, value)| (key.into(), value.clone())));
+        config
+    }
+
+    pub fn matches(pattern: &str, name: &EntityName) -> bool {
+        any_matches(&[WildMatch::new_case_insensitive(pattern)], &name.schema, &name.name)
+    }
+
     fn patterns(&self, key: &str) -> Vec<WildMatch> {
         self.list(key).map(WildMatch::new_case_insensitive).collect()
     }

@@ -11,6 +11,8 @@ pub struct OptionSpec {
     pub help: &'static str,
     /// Other programs' names for the option, as they come in pasted URLs.
     pub aliases: &'static [&'static str],
+    /// It can also be given as `PATTERN.key`, for the tables that the pattern matches.
+    pub is_by_table: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -82,7 +84,13 @@ pub const COMMON_OPTIONS: &[OptionSpec] = &[
 
 impl OptionSpec {
     pub const fn new(key: &'static str, kind: OptionKind, help: &'static str) -> Self {
-        Self { key, kind, help, aliases: &[] }
+        Self { key, kind, help, aliases: &[], is_by_table: false }
+    }
+
+    #[must_use]
+    pub const fn by_table(mut self) -> Self {
+        self.is_by_table = true;
+        self
     }
 
     #[must_use]
@@ -124,6 +132,11 @@ impl OptionSpec {
 }
 
 pub(crate) fn find<'a>(specs: &'a [OptionSpec], key: &str) -> Result<&'a OptionSpec> {
+    if let Some((_, own)) = key.rsplit_once('.').filter(|_| specs.iter().any(|spec| spec.is_by_table)) {
+        let whole =
+            || Error::config(format!("option {own} holds for the whole source, and takes no table's name"));
+        return Some(find(specs, own)?).filter(|spec| spec.is_by_table).ok_or_else(whole);
+    }
     specs.iter().find(|spec| spec.key == key || spec.aliases.contains(&key)).ok_or_else(|| {
         let keys: Vec<_> = specs.iter().map(|spec| spec.key).collect();
         let hint =

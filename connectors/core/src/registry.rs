@@ -109,7 +109,9 @@ impl Registry {
             if spec.kind == OptionKind::Secret {
                 config.secrets.insert(spec.key.into(), value.into());
             } else {
-                config.options.insert(spec.key.into(), spec.check(&value)?);
+                config
+                    .options
+                    .insert(if spec.is_by_table { key } else { spec.key.into() }, spec.check(&value)?);
             }
         }
         // A move to another scheme may leave options behind that it does not take.

@@ -6,7 +6,7 @@ use bytes::Bytes;
 use futures::stream::BoxStream;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use vlake_metamodel::{Entity, EntityName, Metadata};
+use vlake_metamodel::{Entity, EntityName, Metadata, Place};
 
 use crate::{Error, Fit, MarkedText, Request, Result};
 
@@ -38,6 +38,9 @@ pub trait Source: Send + Sync {
 
     /// The source's own description of itself. An entity that cannot be read is a warning, not an error.
     async fn extract_schema(&self) -> Result<NativeSchema>;
+
+    /// Before a harvest, tells a source of files where its tables were found by the last.
+    fn recall(&self, _places: &[&Place]) {}
 
     /// Turns what `extract_schema` gave into the meta-model. The default is for connectors that gave
     /// [`Metadata`] in the first place.

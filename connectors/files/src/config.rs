@@ -10,15 +10,11 @@ use object_store::aws::AmazonS3Builder;
 use object_store::azure::{AzureConfigKey, MicrosoftAzureBuilder};
 use object_store::gcp::GoogleCloudStorageBuilder;
 use object_store::{ClientOptions, ObjectStore, RetryConfig};
-use vlake_connector::OptionKind::{Flag, List, Secret, Text};
+use vlake_connector::OptionKind::{Flag, Secret, Text};
 use vlake_connector::{Error, OptionSpec, Result, SourceConfig};
 
-const TEXT: &[OptionSpec] = &[
-    OptionSpec::new("delimiter", Text, "The CSV separator: one character, or `tab` (detected)"),
-    OptionSpec::new("encoding", Text, "The encoding of text files that have no byte order mark (detected)"),
-    OptionSpec::new("header", Flag, "Whether a CSV file's first row names its columns (detected)"),
-    OptionSpec::new("null_values", List, "CSV values that mean NULL, beside the empty one"),
-];
+use crate::options::TEXT;
+
 const CLOUD: &[OptionSpec] = &[
     OptionSpec::new("endpoint", Text, "The server's URL, if it is not the provider's own"),
     OptionSpec::new("cloud_identity", Flag, "Use the gateway machine's own cloud credentials (false)"),

@@ -2,49 +2,59 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::panic::AssertUnwindSafe;
-use std::sync::Arc;
 
 use arrow::datatypes::DataType;
 use futures::{FutureExt, StreamExt, stream};
-use vlake_connector::{Error, ErrorKind, FileAt, Result, Selection, blocking};
+use vlake_connector::{Error, ErrorKind, Result, Selection, SourceConfig, blocking};
 use vlake_metamodel::{
-    Entity, EntityKind, EntityName, Metadata, Overlap, Place, Statistics, Variable, Warning, type_name,
+    Entity, EntityKind, EntityName, Metadata, Overlap, Place, Statistics, Variable, Warning,
 };
 
+use crate::binary::Binary;
 use crate::csv::Csv;
-use crate::format::{Format, Kind, raw_media_type};
-use crate::guess::{Guess, Sample};
-use crate::jsonl;
+use crate::format::{Book, Format, Kind, Log};
+use crate::guess::Guess;
 use crate::layout::{self, PARTITION};
+use crate::names::{DEFAULT_SCHEMA, link_raw_files, name_of, names_of, raw_file, sheet_name, stem_name};
+use crate::options::TextOptions;
 use crate::parquet::Parquet;
-use crate::store::{File, Store};
-use crate::text::{Text, TextOptions};
+use crate::sample::{self, Sample};
+use crate::store::{Descent, File, Store};
+use crate::text::{SAMPLE_BYTES, Text};
+use crate::{books, declared, delta, json};
 
-const DEFAULT_SCHEMA: &str = "public";
 /// How many of a folder's files are sampled: the first, the last, and others evenly between.
 const SAMPLED_FILES: usize = 32;
 const SAMPLED_AT_ONCE: usize = 8;
-/// The note of a variable that some of its table's files lack.
-const OPTIONAL: &str = "optional";
-
 struct Harvest<'a> {
     store: &'a Store,
-    options: &'a Arc<TextOptions>,
+    config: &'a SourceConfig,
     selection: &'a Selection,
+    /// The files to read to their ends.
+    doubted: &'a BTreeSet<String>,
     metadata: Metadata,
     taken: HashSet<EntityName>,
 }
 
-pub async fn harvest(store: &Store, options: &Arc<TextOptions>, selection: &Selection) -> Result<Metadata> {
-    let listing = store.list("").await?;
+pub async fn harvest(
+    store: &Store,
+    config: &SourceConfig,
+    selection: &Selection,
+    doubted: &BTreeSet<String>,
+) -> Result<Metadata> {
+    let listing = store.list("", &|_| Descent::Whole).await?;
     let metadata = Metadata { default_schema: Some(DEFAULT_SCHEMA.into()), ..Metadata::default() };
-    let mut harvest = Harvest { store, options, selection, metadata, taken: HashSet::new() };
+    let mut harvest = Harvest { store, config, selection, doubted, metadata, taken: HashSet::new() };
     for (path, fault) in listing.faults {
         harvest.warn(name_of(&path), &fault);
     }
-    let (mut folders, mut single) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
+    for (folder, log) in &listing.logged {
+        harvest.logged(folder, *log).await?;
+    }
+    let (mut folders, mut single, mut books) = (BTreeMap::<_, Vec<_>>::new(), Vec::new(), Vec::new());
     for file in &listing.files {
         match (Kind::of(&file.path), layout::table_folder(&file.path)) {
+            (None, _) if Book::of(&file.path).is_some() => books.push(file),
             (None, _) => harvest.raw(file),
             (Some(_), Some(folder)) => folders.entry(folder).or_default().push(file),
             (Some(_), None) => single.push(file),
@@ -54,84 +64,22 @@ pub async fn harvest(store: &Store, options: &Arc<TextOptions>, selection: &Sele
         single.extend(harvest.folder(folder, files).await?);
     }
     harvest.single_files(single).await?;
+    for file in books {
+        harvest.book(file, true).await?;
+    }
+    for (pattern, key, _) in config.table_options() {
+        let names = listing
+            .files
+            .iter()
+            .flat_map(|file| names_of(&file.path, None))
+            .chain(harvest.taken.iter().cloned());
+        if !names.into_iter().any(|name| SourceConfig::matches(pattern, &name)) {
+            let message = format!("no file or table has this name, so its option {key} has no effect");
+            harvest.metadata.warnings.push(Warning { entity: name_of(pattern), message });
+        }
+    }
     link_raw_files(&mut harvest.metadata.entities);
     Ok(harvest.metadata)
-}
-
-/// A raw file in a table's folder, or named after its file as `staff.csv.bak` is, may hold that table's rows.
-fn link_raw_files(entities: &mut [Entity]) {
-    let tables = entities.iter().filter(|entity| entity.kind.has_rows());
-    let tables: HashMap<_, _> =
-        tables.filter_map(|table| Some((table.place.as_ref()?.path.clone(), table.name.clone()))).collect();
-    for raw in entities.iter_mut().filter(|entity| !entity.kind.has_rows()) {
-        let path = raw.place.as_ref().map_or("", |place| &place.path);
-        let beginnings = beginnings(path).chain(layout::table_folder(path));
-        raw.overlap =
-            Overlap::With(beginnings.filter_map(|beginning| tables.get(beginning).cloned()).collect());
-    }
-}
-
-fn beginnings(path: &str) -> impl Iterator<Item = &str> {
-    path.match_indices(['.', '~']).map(|(at, _)| &path[..at])
-}
-
-fn raw_file(path: &str, bytes: Option<u64>) -> Entity {
-    Entity {
-        statistics: Statistics { bytes, ..Statistics::default() },
-        place: Some(Place { path: path.into(), media_type: raw_media_type(path).into() }),
-        ..Entity::new(name_of(path), EntityKind::RawFile)
-    }
-}
-
-/// `own` is the name of the source's own folder. A file is refused if any table that it may be part of is left out.
-pub fn file_at(path: &str, own: &str, selection: &Selection) -> Result<FileAt> {
-    if layout::is_hidden(path) || path.split('/').any(str::is_empty) {
-        return Err(Error::config("a harvest passes over hidden and temporary files"));
-    }
-    let (mut raw, kind) = (raw_file(path, None), Kind::of(path));
-    let named_like =
-        beginnings(path).chain([path]).filter_map(|path| Some((name_of(path), Kind::of(path)?.stem)));
-    let mut tables: Vec<_> = named_like
-        .flat_map(|(name, stem)| [EntityName { name: stem.into(), ..name.clone() }, name])
-        .collect();
-    let folder = layout::table_folder(path).map(|folder| match folder {
-        "" => EntityName::new(DEFAULT_SCHEMA, own),
-        folder => name_of(folder),
-    });
-    let names: Vec<_> = match kind {
-        Some(_) => tables.iter().chain(&folder).collect(),
-        None => vec![&raw.name],
-    };
-    if !names.iter().any(|name| selection.wants(name)) || names.iter().any(|name| selection.excludes(name)) {
-        return Err(Error::config("the source's include or exclude option leaves it out"));
-    }
-    tables.extend(folder);
-    tables.retain(|name| *name != raw.name);
-    if let Some((place, kind)) = raw.place.as_mut().zip(kind.filter(|kind| !kind.doubtful)) {
-        place.media_type = kind.format.media_type().into();
-    }
-    Ok(FileAt {
-        raw,
-        tables,
-        has_rows: kind.is_some_and(|kind| !kind.doubtful),
-        may_have_rows: kind.is_some(),
-    })
-}
-
-/// The last part of a path, in the schema that is named by the rest.
-fn name_of(path: &str) -> EntityName {
-    let path = path.trim_end_matches('/');
-    EntityName::new(
-        Some(layout::parent(path)).filter(|parent| !parent.is_empty()).unwrap_or(DEFAULT_SCHEMA),
-        layout::file_name(path),
-    )
-}
-
-fn stem_name(file: &File) -> EntityName {
-    EntityName {
-        name: Kind::of(&file.path).map_or(&*file.path, |kind| kind.stem).into(),
-        ..name_of(&file.path)
-    }
 }
 
 fn is_doubtful(file: &File) -> bool {
@@ -143,30 +91,154 @@ fn format_of(file: &File) -> Option<Format> {
 }
 
 impl Harvest<'_> {
+    fn folder_name(&self, folder: &str) -> EntityName {
+        if folder.is_empty() { EntityName::new(DEFAULT_SCHEMA, &self.store.name) } else { name_of(folder) }
+    }
+
+    /// One that cannot be read is catalogued without rows, with the reason as its comment.
+    async fn logged(&mut self, folder: &str, log: Log) -> Result<()> {
+        let name = self.folder_name(folder);
+        if !self.selection.wants(&name) {
+            return Ok(());
+        }
+        let place =
+            Some(Place { path: folder.into(), media_type: log.media_type().into(), ..Place::default() });
+        let version = if log == Log::Delta {
+            delta::latest(self.store, folder).await
+        } else {
+            Err(Error::failed(log.refusal()))
+        };
+        match version {
+            Ok(delta::Version { mut variables, files }) => {
+                self.keep_as_text(&name, &mut variables);
+                let statistics = Statistics {
+                    bytes: Some(files.iter().map(|(file, _)| file.size).sum()),
+                    ..Statistics::default()
+                };
+                self.add(Entity {
+                    variables,
+                    statistics,
+                    place,
+                    ..Entity::new(name, EntityKind::TabularFile)
+                });
+            }
+            Err(fault) => {
+                self.outlast(&fault).await?;
+                self.note(name.clone(), format!("it cannot be queried: {fault}"));
+                self.add(Entity {
+                    comment: Some(fault.redacted(|_| false).to_string()),
+                    place,
+                    ..Entity::new(name, EntityKind::RawFile)
+                });
+            }
+        }
+        Ok(())
+    }
+
+    /// Each of its tables is a dataset, and so is the file itself. One with none is added only if `is_kept`. Gives
+    /// whether it was added.
+    async fn book(&mut self, file: &File, is_kept: bool) -> Result<bool> {
+        let Some((book, _)) = Book::of(&file.path) else { return Ok(false) };
+        let (config, path, whole) = (self.config.clone(), file.path.clone(), name_of(&file.path));
+        if [&whole, &stem_name(&path)].into_iter().any(|name| self.selection.excludes(name)) {
+            return Ok(true);
+        }
+        let read = async {
+            let bytes = self.store.whole(&file.path, books::MOST_BYTES).await?;
+            blocking::run(move || {
+                let mut sheets = Vec::new();
+                book.visit(&path, bytes, &TextOptions::of(&config, &path, None)?, &mut |name, text| {
+                    let options = TextOptions::of(&config, &path, Some(name)).map(|own| book.options(own));
+                    let sample = text()
+                        .and_then(books::text_of)
+                        .and_then(|text| sample_text(book.format(), text, options?, u64::MAX));
+                    sheets.extend(
+                        (!sample.as_ref().is_ok_and(|own| own.columns.is_empty()))
+                            .then(|| (name.to_owned(), sample)),
+                    );
+                    true
+                })?;
+                Ok(sheets)
+            })
+            .await
+        };
+        let sheets = match read.await {
+            Ok(sheets) => sheets,
+            Err(fault) => {
+                self.outlast(&fault).await?;
+                if is_kept {
+                    self.note(whole.clone(), format!("it has no tables: {}", fault.quoting(&file.path)));
+                }
+                Vec::new()
+            }
+        };
+        if sheets.is_empty() && !is_kept {
+            return Ok(false);
+        }
+        self.raw(file);
+        let is_alone = sheets.len() == 1 && !self.taken.contains(&stem_name(&file.path));
+        for (sheet, sample) in sheets {
+            let name = if is_alone { stem_name(&file.path) } else { sheet_name(&file.path, &sheet) };
+            let place = Place {
+                path: file.path.clone(),
+                media_type: crate::format::raw_media_type(&file.path).into(),
+                sheet: Some(sheet),
+                ..Place::default()
+            };
+            match sample {
+                Ok(sample) => self.table(
+                    name,
+                    place,
+                    &[file],
+                    &[(&file.path, Sample { dialect: None, ..sample })],
+                    true,
+                ),
+                Err(fault) => self.warn(name, &fault.quoting(&file.path)),
+            }
+        }
+        Ok(true)
+    }
+
+    /// A store that has gone away fails the harvest, and removes no table.
+    async fn outlast(&self, fault: &Error) -> Result<()> {
+        if fault.kind() == ErrorKind::Unreachable { self.store.probe().await } else { Ok(()) }
+    }
+
+    fn keep_as_text(&self, name: &EntityName, variables: &mut [Variable]) {
+        let wanted =
+            variables.iter_mut().filter(|variable| self.selection.reads_as_text(name, &variable.name));
+        wanted.for_each(|variable| variable.data_type = DataType::Utf8);
+    }
+
+    fn place(&self, path: &str, files: &[&File]) -> Place {
+        let read_whole =
+            files.iter().map(|file| &file.path).filter(|own| self.doubted.contains(*own)).cloned().collect();
+        let media_type = format_of(files[0]).map_or("", Format::media_type).into();
+        Place { path: path.into(), media_type, read_whole, ..Place::default() }
+    }
+
     /// Makes one table of a folder's files if they are alike. Gives back those that are to stand alone.
     async fn folder<'f>(&mut self, folder: &str, files: Vec<&'f File>) -> Result<Vec<&'f File>> {
-        let name = if folder.is_empty() {
-            EntityName::new(DEFAULT_SCHEMA, &self.store.name)
-        } else {
-            name_of(folder)
-        };
-        if !self.selection.wants(&name) && !files.iter().any(|file| self.selection.wants(&stem_name(file))) {
+        let name = self.folder_name(folder);
+        if !self.selection.wants(&name)
+            && !files.iter().any(|file| self.selection.wants(&stem_name(&file.path)))
+        {
             return Ok(Vec::new());
         }
-        let format = files
-            .iter()
-            .find(|file| !is_doubtful(file))
-            .map_or(Some(Format::JsonLines), |file| format_of(file));
+        let format =
+            files.iter().find(|file| !is_doubtful(file)).map_or(Some(Format::Json), |file| format_of(file));
         let (members, mut alone): (Vec<&File>, Vec<_>) =
             files.iter().partition(|file| !is_doubtful(file) || format_of(file) == format);
         let filled: Vec<_> = members.iter().copied().filter(|file| file.size > 0).collect();
         let count = filled.len().min(SAMPLED_FILES);
-        let picked: Vec<_> =
-            (0..count).map(|at| filled[at * (filled.len() - 1) / (count - 1).max(1)]).collect();
+        let spread = (0..count).map(|at| at * (filled.len() - 1) / (count - 1).max(1));
+        let doubted = (0..filled.len()).filter(|at| self.doubted.contains(&filled[*at].path));
+        let picked =
+            Vec::from_iter(BTreeSet::from_iter(spread.chain(doubted)).into_iter().map(|at| filled[at]));
         let (mut samples, mut faults) = (Vec::new(), Vec::new());
         for (file, sample) in picked.iter().zip(self.sample_all(&picked).await?) {
             match sample {
-                Ok(sample) => samples.push((*file, sample)),
+                Ok(sample) => samples.push((file.path.as_str(), sample)),
                 Err(fault) => faults.push(fault),
             }
         }
@@ -174,7 +246,8 @@ impl Harvest<'_> {
 
         let partitioned = members.iter().any(|file| layout::partitions(&file.path).next().is_some());
         let one_series = members.iter().all(|file| layout::same_series(&file.path, &members[0].path));
-        let copies = members.iter().map(|file| stem_name(file)).collect::<HashSet<_>>().len() < members.len();
+        let copies =
+            members.iter().map(|file| stem_name(&file.path)).collect::<HashSet<_>>().len() < members.len();
         let one_format = members.iter().all(|file| format_of(file) == format);
         if one_format
             && !copies
@@ -185,7 +258,7 @@ impl Harvest<'_> {
             faults
                 .iter()
                 .for_each(|fault| self.note(name.clone(), format!("its queries will fail: {fault}")));
-            self.table(name, folder, &members, &samples, samples.len() == filled.len());
+            self.table(name, self.place(folder, &members), &members, &samples, samples.len() == filled.len());
         } else if partitioned {
             let stray = members
                 .iter()
@@ -209,18 +282,29 @@ impl Harvest<'_> {
         files
             .iter()
             .filter(|file| !is_doubtful(file))
-            .for_each(|file| *stems.entry(stem_name(file)).or_default() += 1);
+            .for_each(|file| *stems.entry(stem_name(&file.path)).or_default() += 1);
         // Files that share a stem keep their extensions.
         let shared = |file: &File| {
-            stems.get(&stem_name(file)).is_some_and(|count| count + usize::from(is_doubtful(file)) > 1)
+            stems.get(&stem_name(&file.path)).is_some_and(|count| count + usize::from(is_doubtful(file)) > 1)
         };
-        let name = |file: &File| if shared(file) { name_of(&file.path) } else { stem_name(file) };
+        let name = |file: &File| if shared(file) { name_of(&file.path) } else { stem_name(&file.path) };
         files.retain(|file| self.selection.wants(&name(file)));
         for (file, sample) in files.iter().zip(self.sample_all(&files).await?) {
+            // A JSON document may be one line, and have its rows within it.
+            if is_doubtful(file)
+                && !sample.as_ref().is_ok_and(|own| own.rows != Some(1))
+                && self.book(file, false).await?
+            {
+                continue;
+            }
             match sample {
-                Ok(sample) if !sample.columns.is_empty() => {
-                    self.table(name(file), &file.path, &[file], &[(file, sample)], true)
-                }
+                Ok(sample) if !sample.columns.is_empty() => self.table(
+                    name(file),
+                    self.place(&file.path, &[file]),
+                    &[file],
+                    &[(&file.path, sample)],
+                    true,
+                ),
                 _ if is_doubtful(file) => self.raw(file),
                 Ok(_) => self.warn(name(file), &Error::failed("the file is empty").quoting(&file.path)),
                 Err(fault) => self.warn(name(file), &fault),
@@ -229,15 +313,18 @@ impl Harvest<'_> {
         Ok(())
     }
 
-    /// A sample or a fault for each file. A store that has gone away fails the harvest, and removes no table.
+    /// A sample or a fault for each file.
     async fn sample_all(&self, files: &[&File]) -> Result<Vec<Result<Sample>>> {
-        let tasks: Vec<_> = files.iter().map(|file| sample(self.store, self.options, file).boxed()).collect();
+        let most = |file: &File| if self.doubted.contains(&file.path) { u64::MAX } else { SAMPLE_BYTES };
+        let tasks: Vec<_> =
+            files.iter().map(|file| sample(self.store, self.config, file, most(file)).boxed()).collect();
         let samples: Vec<_> = stream::iter(tasks).buffered(SAMPLED_AT_ONCE).collect().await;
-        if samples
+        if let Some(fault) = samples
             .iter()
-            .any(|sample| sample.as_ref().is_err_and(|fault| fault.kind() == ErrorKind::Unreachable))
+            .filter_map(|own| own.as_ref().err())
+            .find(|own| own.kind() == ErrorKind::Unreachable)
         {
-            self.store.probe().await?;
+            self.outlast(fault).await?;
         }
         Ok(samples)
     }
@@ -245,32 +332,31 @@ impl Harvest<'_> {
     fn table(
         &mut self,
         name: EntityName,
-        path: &str,
+        place: Place,
         files: &[&File],
-        samples: &[(&File, Sample)],
+        samples: &[(&str, Sample)],
         all_sampled: bool,
     ) {
         let rows = samples.iter().map(|(_, sample)| sample.rows).sum::<Option<u64>>().filter(|_| all_sampled);
-        let mut variables = match stored_variables(samples, rows.is_some()) {
-            Ok(variables) => variables,
+        let (mut variables, notes): (Vec<_>, Vec<_>) = match sample::variables(samples, rows.is_some()) {
+            Ok(found) => found.into_iter().unzip(),
             Err(fault) => return self.warn(name, &fault),
         };
-        let keys = partition_variables(files, &variables);
-        variables.extend(keys);
-        for variable in
-            variables.iter_mut().filter(|variable| self.selection.reads_as_text(&name, &variable.name))
-        {
-            variable.data_type = DataType::Utf8;
+        let notes =
+            variables.iter().zip(notes).filter(|(own, _)| !self.selection.reads_as_text(&name, &own.name));
+        // Of a folder's files, the first stands for the others.
+        let of_file = samples.iter().find(|(_, own)| !own.notes.is_empty());
+        let of_file = of_file
+            .into_iter()
+            .flat_map(|(path, own)| own.notes.iter().map(move |note| format!("{path} {note}")));
+        for note in Vec::from_iter(of_file.chain(notes.filter_map(|(_, note)| note))) {
+            self.note(name.clone(), note);
         }
-        let notes = samples.iter().flat_map(|(file, sample)| {
-            sample.notes.iter().map(move |(column, why)| (column, (why, &file.path)))
-        });
-        for (column, (why, path)) in notes.rev().collect::<BTreeMap<_, _>>() {
-            if !self.selection.reads_as_text(&name, column) {
-                self.note(name.clone(), format!("column \"{column}\" of {path} is read as text: {why}"));
-            }
+        if place.sheet.is_none() {
+            variables.extend(partition_variables(files, &variables));
         }
-        let media_type = format_of(files[0]).map_or("", Format::media_type).into();
+        self.keep_as_text(&name, &mut variables);
+        let dialect = samples.iter().find_map(|(_, own)| own.dialect.clone()).map(Box::new);
         self.add(Entity {
             variables,
             statistics: Statistics {
@@ -278,7 +364,9 @@ impl Harvest<'_> {
                 bytes: Some(files.iter().map(|file| file.size).sum()),
                 ..Statistics::default()
             },
-            place: Some(Place { path: path.into(), media_type }),
+            // What restricts a workbook restricts its sheets.
+            overlap: Overlap::With(Vec::from_iter(place.sheet.as_ref().map(|_| name_of(&place.path)))),
+            place: Some(Place { dialect, ..place }),
             ..Entity::new(name, EntityKind::TabularFile)
         });
     }
@@ -293,7 +381,8 @@ impl Harvest<'_> {
             return;
         }
         if let Some(place) = entity.place.as_ref().filter(|_| self.taken.contains(&entity.name)) {
-            entity.name.name = place.path.clone();
+            entity.name.name =
+                place.sheet.iter().fold(place.path.clone(), |path, sheet| format!("{path}#{sheet}"));
         }
         match self.taken.insert(entity.name.clone()) {
             true => self.metadata.entities.push(entity),
@@ -312,18 +401,32 @@ impl Harvest<'_> {
     }
 }
 
-async fn sample(store: &Store, options: &Arc<TextOptions>, file: &File) -> Result<Sample> {
+fn sample_text(format: Format, text: Text, options: TextOptions, most_bytes: u64) -> Result<Sample> {
+    if format == Format::Csv {
+        Csv::open(text, options)?.sample(most_bytes)
+    } else {
+        json::sample(text, most_bytes)
+    }
+}
+
+async fn sample(store: &Store, config: &SourceConfig, file: &File, most_bytes: u64) -> Result<Sample> {
     let read = async {
         let Some(Kind { format, compression, .. }) = Kind::of(&file.path) else {
             return Ok(Sample::default());
         };
         if format == Format::Parquet {
-            return Ok(Parquet::open(store, file).await?.sample());
+            return Parquet::open(store, file).await?.sample();
         }
-        let (bytes, options) = (store.bytes(&file.path).await?, options.clone());
+        if !format.is_text() {
+            let binary = Binary { store: store.clone(), file: file.clone() };
+            return blocking::run(move || {
+                binary.open(format, None).and_then(|own| declared::sample(&own.schema, own.rows))
+            })
+            .await;
+        }
+        let (bytes, options) = (store.bytes(&file.path).await?, TextOptions::of(config, &file.path, None)?);
         blocking::run(move || {
-            let text = Text::open(bytes, compression, &options)?;
-            if format == Format::Csv { Csv::open(text, &options)?.sample() } else { jsonl::sample(text) }
+            sample_text(format, Text::open(bytes, compression, &options)?, options, most_bytes)
         })
         .await
     };
@@ -335,39 +438,14 @@ async fn sample(store: &Store, options: &Arc<TextOptions>, file: &File) -> Resul
 }
 
 /// Files are alike if they have the same columns. Those named as one series need only share most of them.
-fn alike(samples: &[(&File, Sample)], one_series: bool) -> bool {
+fn alike(samples: &[(&str, Sample)], one_series: bool) -> bool {
     let names =
-        |sample: &'_ Sample| sample.columns.iter().map(|(name, _)| name.clone()).collect::<BTreeSet<_>>();
+        |sample: &'_ Sample| sample.columns.iter().map(|own| own.name.clone()).collect::<BTreeSet<_>>();
     let Some(first) = samples.first().map(|(_, sample)| names(sample)) else { return false };
     samples.iter().map(|(_, sample)| names(sample)).all(|other| {
         other == first
             || (one_series && other.intersection(&first).count() * 2 > other.len().min(first.len()))
     })
-}
-
-/// The columns of all the samples, in the order that they first appear.
-fn stored_variables(samples: &[(&File, Sample)], complete: bool) -> Result<Vec<Variable>> {
-    let (mut columns, mut places) = (Vec::<(&str, Guess, usize)>::new(), HashMap::new());
-    for (file, sample) in samples {
-        for (name, guess) in &sample.columns {
-            let place = *places.entry(name).or_insert(columns.len());
-            if place == columns.len() {
-                columns.push((name, Guess::Nothing, 0));
-            }
-            let (_, merged, files) = &mut columns[place];
-            let differs = || {
-                Error::failed(format!("column \"{name}\" has different types in different files"))
-                    .quoting(&file.path)
-            };
-            (*merged, *files) = (merged.merged(guess).ok_or_else(differs)?, *files + 1);
-        }
-    }
-    let variable = |(name, guess, files): (&str, Guess, usize)| {
-        let data_type = guess.data_type(complete);
-        let reading = if files < samples.len() { OPTIONAL } else { "" };
-        Variable { reading: reading.into(), ..Variable::new(name, data_type.clone(), type_name(&data_type)) }
-    };
-    Ok(columns.into_iter().map(variable).collect())
 }
 
 /// A column for each key of the `key=value` folders, unless the files have one of that name.

@@ -5,8 +5,30 @@ use crate::layout;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
     Csv,
-    JsonLines,
+    /// Objects, one on each line or all in an array.
+    Json,
     Parquet,
+    Avro,
+    Orc,
+    Arrow,
+}
+
+/// A file that may hold several tables.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Book {
+    Workbook,
+    Page,
+    Document,
+}
+
+/// A kind of table in which a log says which files count.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Log {
+    Delta,
+    Iceberg,
+    Hudi,
+    Streaming,
+    Transactional,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,12 +64,17 @@ impl<'a> Kind<'a> {
         };
         let (stem, extension) = if compression.is_some() { split(stem)? } else { (stem, extension) };
         let (stem, format) = match extension.as_str() {
-            "csv" | "tsv" => (stem, Format::Csv),
-            "jsonl" | "ndjson" | "json" => (stem, Format::JsonLines),
-            "parquet" | "pq" if compression.is_none() => {
+            "csv" | "tsv" | "psv" => (stem, Format::Csv),
+            "jsonl" | "ndjson" | "json" => (stem, Format::Json),
+            "avro" if compression.is_none() => (stem, Format::Avro),
+            "arrow" | "arrows" | "feather" | "ipc" if compression.is_none() => (stem, Format::Arrow),
+            "parquet" | "pq" | "orc" if compression.is_none() => {
                 let inner = split(stem)
-                    .filter(|(_, codec)| matches!(codec.as_str(), "snappy" | "zstd" | "gz" | "lz4"));
-                (inner.map_or(stem, |(stem, _)| stem), Format::Parquet)
+                    .filter(|(_, codec)| matches!(codec.as_str(), "snappy" | "zstd" | "gz" | "lz4" | "zlib"));
+                (
+                    inner.map_or(stem, |(stem, _)| stem),
+                    if extension == "orc" { Format::Orc } else { Format::Parquet },
+                )
             }
             _ => return None,
         };
@@ -59,9 +86,73 @@ impl Format {
     pub fn media_type(self) -> &'static str {
         match self {
             Self::Csv => "text/csv",
-            Self::JsonLines => "application/x-ndjson",
+            Self::Json => "application/x-ndjson",
             Self::Parquet => "application/vnd.apache.parquet",
+            Self::Avro => "application/avro",
+            Self::Orc => "application/x-orc",
+            Self::Arrow => "application/vnd.apache.arrow.file",
         }
+    }
+
+    pub fn is_text(self) -> bool {
+        matches!(self, Self::Csv | Self::Json)
+    }
+}
+
+impl Book {
+    /// With its stem.
+    pub fn of(path: &str) -> Option<(Self, &str)> {
+        if let Some(kind) = Kind::of(path) {
+            return kind.doubtful.then_some((Self::Document, kind.stem));
+        }
+        let (stem, extension) = layout::file_name(path).rsplit_once('.')?;
+        match extension.to_ascii_lowercase().as_str() {
+            "xlsx" | "xlsm" | "xls" => Some((Self::Workbook, stem)),
+            "html" | "htm" => Some((Self::Page, stem)),
+            _ => None,
+        }
+    }
+}
+
+impl Log {
+    /// For a path in such a log, the table's folder.
+    pub fn of(path: &str) -> Option<(&str, Self)> {
+        let mut start = 0;
+        for name in path.split('/') {
+            let log = match name {
+                "_delta_log" => Some(Self::Delta),
+                "metadata" if path.ends_with(".metadata.json") => Some(Self::Iceberg),
+                ".hoodie" => Some(Self::Hudi),
+                "_spark_metadata" => Some(Self::Streaming),
+                "_orc_acid_version" => Some(Self::Transactional),
+                _ => None,
+            };
+            if let Some(log) = log {
+                return Some((&path[..start], log)).filter(|(folder, _)| !layout::is_hidden(folder));
+            }
+            start += name.len() + 1;
+        }
+        None
+    }
+
+    pub fn media_type(self) -> &'static str {
+        match self {
+            Self::Delta => "application/x-delta-lake",
+            Self::Iceberg => "application/x-iceberg",
+            Self::Hudi => "application/x-hudi",
+            Self::Streaming | Self::Transactional => "application/octet-stream",
+        }
+    }
+
+    pub fn refusal(self) -> String {
+        let name = match self {
+            Self::Delta => "a Delta Lake",
+            Self::Iceberg => "an Iceberg",
+            Self::Hudi => "a Hudi",
+            Self::Streaming => "a Spark streaming",
+            Self::Transactional => "a part of a transactional Hive",
+        };
+        format!("it is {name} table, whose log is not read; its files alone would give stale rows")
     }
 }
 
@@ -70,6 +161,10 @@ pub fn raw_media_type(path: &str) -> &'static str {
         "txt" | "log" => "text/plain",
         "md" => "text/markdown",
         "json" => "application/json",
+        "html" | "htm" => "text/html",
+        "xlsx" => "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+        "xlsm" => "application/vnd.ms-excel.sheet.macroenabled.12",
+        "xls" => "application/vnd.ms-excel",
         "xml" => "application/xml",
         "pdf" => "application/pdf",
         "zip" => "application/zip",

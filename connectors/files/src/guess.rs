@@ -33,16 +33,6 @@ pub struct Digits {
     exponent: bool,
 }
 
-/// The columns of one file.
-#[derive(Default)]
-pub struct Sample {
-    pub columns: Vec<(String, Guess)>,
-    /// The count of rows, if all were seen.
-    pub rows: Option<u64>,
-    /// The columns that may not have been meant as text, each with why it is.
-    pub notes: Vec<(String, String)>,
-}
-
 impl Guess {
     pub fn of(text: &[u8]) -> Self {
         if text.eq_ignore_ascii_case(b"true") || text.eq_ignore_ascii_case(b"false") {
@@ -82,6 +72,10 @@ impl Guess {
             (a, b) if a == b => a.clone(),
             _ => Self::Text,
         })
+    }
+
+    pub fn has_fraction(&self) -> bool {
+        matches!(self, Self::Number(digits) if digits.scale > 0)
     }
 
     pub fn widen(&mut self, other: &Self) {

@@ -30,13 +30,6 @@ pub fn is_hidden(path: &str) -> bool {
     })
 }
 
-/// For a path in the log that says which of a table's files count, the table's folder.
-pub fn logged_table(path: &str) -> Option<&str> {
-    let before =
-        path.split('/').take_while(|name| !["_delta_log", "_spark_metadata", ".hoodie"].contains(name));
-    path.get(..before.map(|name| name.len() + 1).sum()).filter(|folder| !is_hidden(folder))
-}
-
 /// Whether Hadoop or Hive has named a file as a part of a table, as in `part-00002` and `000000_0`.
 pub fn is_part(path: &str) -> bool {
     let is_hives = |(task, rest): (&str, &str)| {

@@ -1,23 +1,30 @@
-//! CSV, JSON lines and Parquet on local disk, HDFS, S3, Google Cloud Storage and Azure, as a source.
+//! Files on local disk, HDFS, S3, Google Cloud Storage and Azure, as a source.
 //!
 //! A table's files are listed at each query, and their columns are matched by name.
 
+mod binary;
+mod books;
 mod config;
 mod csv;
-mod dialect;
+mod declared;
+mod delta;
 mod discover;
 mod format;
 mod guess;
 mod hdfs;
-mod jsonl;
+mod json;
 mod layout;
+mod names;
+mod options;
 mod parquet;
 mod prune;
+mod sample;
 mod scan;
+mod spelling;
 mod store;
-mod strays;
 mod text;
 
+use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
@@ -25,10 +32,13 @@ use vlake_connector::{
     BatchStream, ByteStream, Capabilities, Connector, Error, ExposeSecret, Fit, LocalFiles, MarkedText,
     NativeSchema, OptionSpec, Request, Result, SecretString, Source, SourceConfig, Split,
 };
-use vlake_metamodel::Entity;
+use vlake_metamodel::{Entity, Place};
 
+use crate::options::TextOptions;
 use crate::store::Store;
-use crate::text::TextOptions;
+
+/// How many files a source remembers to read whole.
+const MOST_DOUBTED: usize = 10_000;
 
 pub struct FilesConnector(pub LocalFiles);
 
@@ -54,12 +64,12 @@ impl Connector for FilesConnector {
     }
 
     fn open(&self, config: &SourceConfig) -> Result<Arc<dyn Source>> {
-        let text = Arc::new(TextOptions::new(config)?);
+        TextOptions::check(config)?;
         Ok(Arc::new(FileSource {
             files: self.0.clone(),
             config: config.clone(),
             selection: config.selection(),
-            text,
+            doubted: Mutex::default(),
             opened: Mutex::default(),
         }))
     }
@@ -69,12 +79,20 @@ struct FileSource {
     files: LocalFiles,
     config: SourceConfig,
     selection: vlake_connector::Selection,
-    text: Arc<TextOptions>,
+    /// The files in which a query has met a value that their samples did not foretell.
+    doubted: Mutex<BTreeSet<String>>,
     /// The client, with the password that it was made with.
     opened: Mutex<Option<(Option<SecretString>, Arc<Store>)>>,
 }
 
 impl FileSource {
+    fn doubt<'p>(&self, paths: impl IntoIterator<Item = &'p String>) {
+        if let Ok(mut doubted) = self.doubted.lock() {
+            let room = MOST_DOUBTED.saturating_sub(doubted.len());
+            doubted.extend(paths.into_iter().take(room).cloned());
+        }
+    }
+
     async fn store(&self) -> Result<Arc<Store>> {
         let password = self.config.password()?;
         let opened = self.opened.lock().ok().and_then(|opened| opened.clone());
@@ -100,7 +118,14 @@ impl Source for FileSource {
     }
 
     async fn extract_schema(&self) -> Result<NativeSchema> {
-        discover::harvest(&*self.store().await?, &self.text, &self.selection).await.map(NativeSchema::new)
+        let doubted = self.doubted.lock().map(|own| own.clone()).unwrap_or_default();
+        discover::harvest(&*self.store().await?, &self.config, &self.selection, &doubted)
+            .await
+            .map(NativeSchema::new)
+    }
+
+    fn recall(&self, places: &[&Place]) {
+        self.doubt(places.iter().flat_map(|place| &place.read_whole));
     }
 
     /// A filter skips the partitions and row groups that cannot match it.
@@ -131,7 +156,7 @@ impl Source for FileSource {
     fn file_at(&self, path: &str) -> Option<Result<vlake_connector::FileAt>> {
         let folder = self.config.path();
         let own = Some(layout::file_name(folder.trim_matches('/'))).filter(|name| !name.is_empty());
-        Some(discover::file_at(path, own.or(self.config.url.host_str()).unwrap_or("files"), &self.selection))
+        Some(names::file_at(path, own.or(self.config.url.host_str()).unwrap_or("files"), &self.selection))
     }
 
     async fn read_bytes(&self, entity: &Entity) -> Result<ByteStream> {

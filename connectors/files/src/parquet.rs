@@ -3,9 +3,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, RecordBatchOptions, new_null_array};
-use arrow::compute::{CastOptions, cast_with_options};
-use arrow::datatypes::{DataType, Float32Type, Float64Type, Schema, SchemaRef, TimeUnit};
+use arrow::array::{Array, ArrayRef};
+use arrow::datatypes::{DataType, Schema, SchemaRef, TimeUnit};
 use bytes::Bytes;
 use futures::future::BoxFuture;
 use futures::{FutureExt, StreamExt};
@@ -18,11 +17,11 @@ use parquet::errors::{ParquetError, Result as ParquetResult};
 use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader, RowGroupMetaData};
 use vlake_connector::batch::BATCH_ROWS;
 use vlake_connector::{BatchStream, Error, Result, Select};
-use vlake_metamodel::{list_type, map_type, struct_type, timestamp_type, timestamptz_type, type_name};
+use vlake_metamodel::{list_type, map_type, struct_type, timestamp_type, timestamptz_type};
 
-use crate::guess::{self, Guess, Sample};
-use crate::prune;
+use crate::sample::Sample;
 use crate::store::{File, Store};
+use crate::{declared, prune};
 
 pub struct Parquet {
     reader: Reader,
@@ -51,15 +50,15 @@ impl Parquet {
         Ok(Self { reader, metadata: ArrowReaderMetadata::try_new(footer, options).map_err(failure)? })
     }
 
-    pub fn sample(&self) -> Sample {
-        let fields = self.metadata.schema().fields().iter();
-        Sample {
-            columns: fields
-                .map(|field| (field.name().clone(), Guess::Declared(plain(field.data_type()))))
-                .collect(),
-            rows: self.metadata.metadata().file_metadata().num_rows().try_into().ok(),
-            notes: Vec::new(),
-        }
+    pub fn schema(&self) -> &Schema {
+        self.metadata.schema()
+    }
+
+    pub fn sample(&self) -> Result<Sample> {
+        declared::sample(
+            self.metadata.schema(),
+            self.metadata.metadata().file_metadata().num_rows().try_into().ok(),
+        )
     }
 
     /// The columns of `schema`, from the row groups that begin within `bytes` and may match the select.
@@ -70,22 +69,8 @@ impl Parquet {
         bytes: &Range<u64>,
     ) -> Result<BatchStream<'static>> {
         let own = self.metadata.schema();
-        let mut roots = Vec::new();
-        for (wanted, (at, found)) in
-            schema.fields().iter().filter_map(|wanted| Some((wanted, own.column_with_name(wanted.name())?)))
-        {
-            if *wanted.data_type() != DataType::Utf8
-                && !guess::widens(&plain(found.data_type()), wanted.data_type())
-            {
-                let change = format!(
-                    "has changed from {} to {}",
-                    type_name(wanted.data_type()),
-                    type_name(found.data_type())
-                );
-                return Err(Error::column_changed(wanted.name(), change));
-            }
-            roots.push(at);
-        }
+        let roots =
+            Vec::from_iter(schema.fields().iter().filter_map(|wanted| own.index_of(wanted.name()).ok()));
         let groups = self.metadata.metadata().row_groups().iter().enumerate().filter(|(_, group)| {
             let start = group.columns().first().map_or(0, |column| column.byte_range().0);
             bytes.contains(&start) && prune::may_match(select, &|column| self.bounds(column, group))
@@ -99,7 +84,7 @@ impl Parquet {
             .with_batch_size(BATCH_ROWS)
             .build()
             .map_err(failure)?;
-        Ok(batches.map(move |batch| conform(&batch.map_err(failure)?, &schema)).boxed())
+        Ok(batches.map(move |batch| declared::conform(&batch.map_err(failure)?, &schema)).boxed())
     }
 
     /// A column's least and greatest value in a row group. Old writers ordered bytes and unsigned numbers wrongly.
@@ -112,24 +97,6 @@ impl Parquet {
         }
         let known = |bound: ParquetResult<ArrayRef>| bound.ok().filter(|bound| bound.is_valid(0));
         known(statistics.row_group_mins([group])).zip(known(statistics.row_group_maxes([group])))
-    }
-}
-
-/// One type for those that differ only in layout.
-fn plain(data_type: &DataType) -> DataType {
-    use DataType as T;
-    match data_type {
-        T::LargeUtf8 | T::Utf8View => T::Utf8,
-        T::LargeBinary | T::BinaryView | T::FixedSizeBinary(_) => T::Binary,
-        T::Float16 => T::Float32,
-        T::Date64 => T::Date32,
-        T::Decimal32(precision, scale) | T::Decimal64(precision, scale) => T::Decimal128(*precision, *scale),
-        T::Timestamp(unit, Some(_)) => T::Timestamp(*unit, Some("UTC".into())),
-        T::Dictionary(_, values) => plain(values),
-        T::List(item) | T::LargeList(item) | T::FixedSizeList(item, _) => {
-            T::new_list(plain(item.data_type()), true)
-        }
-        other => other.clone(),
     }
 }
 
@@ -155,36 +122,6 @@ pub fn declared_types() -> Vec<(&'static str, DataType)> {
         ("MAP of STRING to INT32", map_type(T::Utf8, T::Int32)),
         ("group of INT32 x and y", struct_type([("x", T::Int32), ("y", T::Int32)])),
     ]
-}
-
-/// The batch's columns by name and in the table's types, with NULL for those that it lacks.
-fn conform(batch: &RecordBatch, schema: &SchemaRef) -> Result<RecordBatch> {
-    let exact = CastOptions { safe: false, ..CastOptions::default() };
-    let columns = schema.fields().iter().map(|field| {
-        let Some(column) = batch.column_by_name(field.name()) else {
-            return Ok(new_null_array(field.data_type(), batch.num_rows()));
-        };
-        let misfit = |cause| Error::value(field.name(), "a value that does not fit its type").quoting(cause);
-        cast_with_options(column, field.data_type(), &exact).map(one_nan).map_err(misfit)
-    });
-    let rows = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
-    RecordBatch::try_new_with_options(schema.clone(), columns.collect::<Result<_>>()?, &rows)
-        .map_err(|e| failure(e.into()))
-}
-
-/// A NaN with its sign set would sort first, and be unequal to other NaNs.
-fn one_nan(column: ArrayRef) -> ArrayRef {
-    if let Some(floats) = column.as_primitive_opt::<Float64Type>() {
-        return Arc::new(
-            floats.unary::<_, Float64Type>(|float| if float.is_nan() { f64::NAN } else { float }),
-        );
-    }
-    if let Some(floats) = column.as_primitive_opt::<Float32Type>() {
-        return Arc::new(
-            floats.unary::<_, Float32Type>(|float| if float.is_nan() { f32::NAN } else { float }),
-        );
-    }
-    column
 }
 
 fn failure(error: ParquetError) -> Error {

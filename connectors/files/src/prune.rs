@@ -10,15 +10,16 @@ use vlake_connector::batch::ColumnBuilder;
 use vlake_connector::{Comparison, Predicate, Select, Value};
 use vlake_metamodel::Entity;
 
-use crate::format::Format;
+use crate::format::{Format, Log};
 use crate::layout::PARTITION;
 
 /// A column's least and greatest value, each an array of one, where they are known.
 pub type Bounds<'a> = dyn Fn(&str) -> Option<(ArrayRef, ArrayRef)> + 'a;
 
 pub fn may_help(entity: &Entity, predicate: &Predicate) -> bool {
-    let is_parquet =
-        entity.place.as_ref().is_some_and(|place| place.media_type == Format::Parquet.media_type());
+    let is_parquet = entity.place.as_ref().is_some_and(|place| {
+        [Format::Parquet.media_type(), Log::Delta.media_type()].contains(&place.media_type.as_str())
+    });
     match predicate {
         Predicate::Compare { column, .. } | Predicate::In { column, .. } => {
             is_parquet || entity.variable(column).is_some_and(|variable| variable.reading == PARTITION)

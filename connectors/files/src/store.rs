@@ -1,6 +1,6 @@
 //! The files under a source's URL. Paths here are relative to it.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, HashSet, VecDeque};
 use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -10,12 +10,13 @@ use bytes::Bytes;
 use futures::{StreamExt, TryStreamExt};
 use object_store::local::LocalFileSystem;
 use object_store::path::Path;
-use object_store::{GetOptions, ObjectMeta, ObjectStore, ObjectStoreExt};
+use object_store::{GetOptions, ListResult, ObjectMeta, ObjectStore, ObjectStoreExt};
 use serde::{Deserialize, Serialize};
 use vlake_connector::{
     ByteStream, Error, ErrorKind, ExposeSecret, LocalFiles, Result, SecretString, SourceConfig,
 };
 
+use crate::format::Log;
 use crate::hdfs::Hdfs;
 use crate::{config, layout};
 
@@ -35,6 +36,19 @@ pub struct Listing {
     pub files: Vec<File>,
     /// The files and folders that could not be listed.
     pub faults: Vec<(String, Error)>,
+    /// The folders that have a log. Their files are left out.
+    pub logged: BTreeMap<String, Log>,
+    /// Some folder was skipped.
+    pub is_partial: bool,
+}
+
+/// How a folder is to be listed.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Descent {
+    Skip,
+    /// Some folders within it may be skipped.
+    Step,
+    Whole,
 }
 
 #[derive(Clone)]
@@ -114,66 +128,70 @@ impl Store {
         patiently(objects.try_next()).await.map(drop)
     }
 
-    /// The files under a folder at any depth, but for hidden ones.
-    pub async fn list(&self, folder: &str) -> Result<Listing> {
-        let (mut listing, mut logged) = (Listing::default(), BTreeSet::new());
+    /// The files under a folder at any depth, but for hidden ones. Where folders are real, one that is closed or
+    /// leads outside stops no other.
+    pub async fn list(&self, top: &str, descent: &(dyn Fn(&str) -> Descent + Sync)) -> Result<Listing> {
+        let (mut listing, mut pending, mut seen) =
+            (Listing::default(), VecDeque::from([top.to_owned()]), HashSet::new());
         if let Some(file) = &self.only {
-            listing.files.push(self.head(file).await?);
-        } else if self.has_folders {
-            self.walk(folder, &mut listing, &mut logged).await?;
-        } else {
-            let mut objects = self.client.list(Some(&self.locate(folder)?));
-            while let Some(object) = patiently(objects.try_next()).await? {
-                logged.extend(self.logged_table(&object.location));
-                // An empty object with no extension marks a folder.
-                let file = self
-                    .file(object)
-                    .filter(|file| file.size > 0 || layout::file_name(&file.path).contains('.'));
-                listing.files.extend(file);
+            return Ok(Listing { files: vec![self.head(file).await?], ..listing });
+        }
+        while let Some(folder) = pending.pop_front() {
+            match descent(&folder) {
+                Descent::Skip => listing.is_partial = true,
+                Descent::Whole if !self.has_folders => {
+                    let mut objects = self.client.list(Some(&self.locate(&folder)?));
+                    while let Some(object) = patiently(objects.try_next()).await? {
+                        self.take(object, &mut listing);
+                    }
+                }
+                _ => match self.entries(&folder, &mut seen).await {
+                    Ok(entries) => {
+                        entries.common_prefixes.iter().for_each(|own| self.note_log(own, &mut listing));
+                        pending.extend(
+                            entries.common_prefixes.iter().filter_map(|own| Some(self.relative(own)? + "/")),
+                        );
+                        entries.objects.into_iter().for_each(|object| self.take(object, &mut listing));
+                    }
+                    Err(fault) if folder == top || !self.has_folders => return Err(fault),
+                    Err(fault) => listing.faults.push((folder, fault)),
+                },
             }
         }
-        for folder in logged {
-            listing.files.retain(|file| !file.path.starts_with(&folder));
-            let why = "it has the log of a Delta, Hudi or streaming table, which is not read; its files alone would give stale rows";
-            listing.faults.push((folder, Error::failed(why)));
-        }
+        let is_logged = |path: &str| {
+            path.match_indices('/')
+                .map(|(at, _)| &path[..=at])
+                .chain([""])
+                .any(|own| listing.logged.contains_key(own))
+        };
+        listing.files.retain(|file| !is_logged(&file.path));
         listing.files.sort_by(|a, b| a.path.cmp(&b.path));
         Ok(listing)
     }
 
-    /// Folder by folder, so that one that is closed or leads outside stops no other.
-    async fn walk(&self, top: &str, listing: &mut Listing, logged: &mut BTreeSet<String>) -> Result<()> {
-        let (mut pending, mut seen) =
-            (std::collections::VecDeque::from([top.trim_end_matches('/').to_owned()]), HashSet::new());
-        while let Some(folder) = pending.pop_front() {
-            let entries = async {
-                match seen.insert(self.real_path(&folder)?) {
-                    true => patiently(self.client.list_with_delimiter(Some(&self.locate(&folder)?))).await,
-                    false => Err(Error::failed("it is a link to a folder that is listed already")),
-                }
-            };
-            let entries = match entries.await {
-                Ok(entries) => entries,
-                Err(fault)
-                    if seen.len() <= 1 && pending.is_empty() && folder == top.trim_end_matches('/') =>
-                {
-                    return Err(fault);
-                }
-                Err(fault) => {
-                    listing.faults.push((format!("{folder}/"), fault));
-                    continue;
-                }
-            };
-            logged.extend(entries.common_prefixes.iter().filter_map(|folder| self.logged_table(folder)));
-            pending.extend(entries.common_prefixes.iter().filter_map(|folder| self.relative(folder)));
-            for file in entries.objects.into_iter().filter_map(|object| self.file(object)) {
-                match self.locate(&file.path) {
-                    Ok(_) => listing.files.push(file),
-                    Err(fault) => listing.faults.push((file.path, fault)),
-                }
-            }
+    async fn entries(&self, folder: &str, seen: &mut HashSet<PathBuf>) -> Result<ListResult> {
+        match seen.insert(self.real_path(folder)?) {
+            true => patiently(self.client.list_with_delimiter(Some(&self.locate(folder)?))).await,
+            false => Err(Error::failed("it is a link to a folder that is listed already")),
         }
-        Ok(())
+    }
+
+    fn take(&self, object: ObjectMeta, listing: &mut Listing) {
+        self.note_log(&object.location, listing);
+        // In an object store, an empty object with no extension marks a folder.
+        let is_file =
+            |file: &File| self.has_folders || file.size > 0 || layout::file_name(&file.path).contains('.');
+        let Some(file) = self.file(object).filter(is_file) else { return };
+        match self.locate(&file.path) {
+            Ok(_) => listing.files.push(file),
+            Err(fault) => listing.faults.push((file.path, fault)),
+        }
+    }
+
+    /// The names of the files directly in a folder, which may be a hidden one.
+    pub async fn names_in(&self, folder: &str) -> Result<Vec<String>> {
+        let objects = self.entries(folder, &mut HashSet::new()).await?.objects;
+        Ok(objects.iter().filter_map(|object| object.location.filename()).map(Into::into).collect())
     }
 
     pub async fn head(&self, path: &str) -> Result<File> {
@@ -187,6 +205,21 @@ impl Store {
             Ok(patiently(chunks.try_next()).await?.map(|chunk| (chunk, chunks)))
         };
         Ok(futures::stream::try_unfold(chunks, next).boxed())
+    }
+
+    /// All of a file, unless it has more than so many bytes.
+    pub async fn whole(&self, path: &str, most: usize) -> Result<Vec<u8>> {
+        let (mut chunks, mut all) = (self.bytes(path).await?, Vec::new());
+        while let Some(chunk) = chunks.try_next().await? {
+            all.extend_from_slice(&chunk);
+            if all.len() > most {
+                return Err(Error::failed(format!(
+                    "the file is larger than the limit of {} MiB for its format",
+                    most >> 20
+                )));
+            }
+        }
+        Ok(all)
     }
 
     /// Fails if the file is no longer the one that was listed.
@@ -212,8 +245,12 @@ impl Store {
         location(&format!("{}{path}", self.base))
     }
 
-    fn logged_table(&self, location: &Path) -> Option<String> {
-        layout::logged_table(location.as_ref().strip_prefix(&self.base)?).map(Into::into)
+    fn note_log(&self, location: &Path, listing: &mut Listing) {
+        if let Some((folder, log)) = location.as_ref().strip_prefix(&self.base).and_then(Log::of) {
+            // A Delta table may describe itself for other formats' readers too.
+            let known = listing.logged.entry(folder.into()).or_insert(log);
+            *known = if log == Log::Delta { log } else { *known };
+        }
     }
 
     fn relative(&self, location: &Path) -> Option<String> {

@@ -2,72 +2,49 @@
 
 use std::io::{self, Cursor, Read};
 
+use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use futures::TryStreamExt;
 use tokio_util::io::{StreamReader, SyncIoBridge};
-use vlake_connector::batch::{BatchBuilder, ColumnBuilder};
-use vlake_connector::blocking::Outlet;
-use vlake_connector::{ByteStream, Error, Result, SourceConfig};
+use vlake_connector::batch::BatchBuilder;
+use vlake_connector::{ByteStream, Error, ErrorKind, Result};
+use vlake_metamodel::type_name;
 
 use crate::format::Compression;
 use crate::guess;
+use crate::options::TextOptions;
 
 /// How much of a file's text a harvest reads to find its types.
 pub const SAMPLE_BYTES: u64 = 8 << 20;
 /// The longest row. It bounds the memory that an unclosed quote or a file with no line breaks can take.
 pub const ROW_BYTES: u64 = 64 << 20;
+pub const MOST_COLUMNS: usize = 10_000;
 /// How much is looked at to find an encoding or a dialect.
 const HEAD_BYTES: u64 = 1 << 20;
 
-pub struct TextOptions {
-    pub delimiter: Option<u8>,
-    pub header: Option<bool>,
-    encoding: Option<&'static Encoding>,
-    null_values: Vec<String>,
-}
-
-impl TextOptions {
-    pub fn new(config: &SourceConfig) -> Result<Self> {
-        let delimiter = config.text("delimiter").map(|text| match text.as_bytes() {
-            b"tab" | b"\\t" => Ok(b'\t'),
-            [one] if !b"\"\r\n".contains(one) => Ok(*one),
-            _ => Err(Error::config(format!(
-                "option delimiter must be one ASCII character or tab, not \"{text}\""
-            ))),
-        });
-        let encoding = config.text("encoding").map(|label| {
-            let unknown = || {
-                Error::config(format!(
-                    "option encoding must be one like utf-8 or windows-1250, not \"{label}\""
-                ))
-            };
-            Encoding::for_label_no_replacement(label.as_bytes()).ok_or_else(unknown)
-        });
-        Ok(Self {
-            delimiter: delimiter.transpose()?,
-            header: config.flag("header"),
-            encoding: encoding.transpose()?,
-            null_values: config.list("null_values").map(Into::into).collect(),
-        })
-    }
-
-    pub fn is_null(&self, field: &[u8]) -> bool {
-        field.is_empty() || self.null_values.iter().any(|marker| marker.as_bytes() == field)
-    }
+/// It blocks, so use it off the async threads.
+pub fn blocking_reader(bytes: ByteStream) -> impl io::BufRead {
+    SyncIoBridge::new(StreamReader::new(bytes.map_err(io::Error::other)))
 }
 
 /// A file's text in UTF-8: its beginning, and a reader of the rest.
 pub struct Text {
     pub head: Vec<u8>,
     pub rest: Box<dyn Read>,
+    /// The head is all of it.
+    pub is_whole: bool,
+    /// As the file has it.
+    pub encoding: &'static Encoding,
+    /// The head is ASCII, and nothing says what the rest is.
+    pub is_undecided: bool,
 }
 
 impl Text {
     /// Blocks, so call it off the async threads.
     pub fn open(bytes: ByteStream, compression: Option<Compression>, options: &TextOptions) -> Result<Self> {
-        let raw = SyncIoBridge::new(StreamReader::new(bytes.map_err(io::Error::other)));
+        let raw = blocking_reader(bytes);
         let plain = Self::with_head(match compression {
             None => Box::new(raw),
             Some(Compression::Gzip) => Box::new(flate2::read::MultiGzDecoder::new(raw)),
@@ -81,6 +58,7 @@ impl Text {
             .or(options.encoding)
             .map_or_else(|| detect(&plain.head), Ok)?;
         let mut text = plain;
+        text.is_undecided = marked.is_none() && options.encoding.is_none() && text.head.is_ascii();
         text.head.drain(..marked.map_or(0, |(_, length)| length));
         // UTF-8 is checked as it is read, where a decoder would put a replacement for what is wrong.
         if encoding != UTF_8 {
@@ -88,6 +66,7 @@ impl Text {
                 DecodeReaderBytesBuilder::new().encoding(Some(encoding)).build(text.into_reader()),
             ))?;
         }
+        text.encoding = encoding;
         if text.head.iter().take(4096).any(|&byte| byte == 0) {
             return Err(Error::failed(
                 "the file is not text; it may be compressed or a spreadsheet under another name",
@@ -96,15 +75,27 @@ impl Text {
         Ok(text)
     }
 
-    fn with_head(mut rest: Box<dyn Read>) -> Result<Self> {
+    pub fn with_head(mut rest: Box<dyn Read>) -> Result<Self> {
         let mut head = Vec::new();
         rest.by_ref().take(HEAD_BYTES).read_to_end(&mut head).map_err(unreadable)?;
-        Ok(Self { head, rest })
+        Ok(Self {
+            is_whole: (head.len() as u64) < HEAD_BYTES,
+            head,
+            rest,
+            encoding: UTF_8,
+            is_undecided: false,
+        })
     }
 
     pub fn into_reader(self) -> impl Read {
         Cursor::new(self.head).chain(self.rest)
     }
+}
+
+/// Western words have a letter with an accent here and there. Those of other scripts have no other.
+pub fn is_western(text: &[u8]) -> bool {
+    let runs = text.split(u8::is_ascii).map(<[u8]>::len);
+    runs.clone().filter(|length| *length > 3).sum::<usize>() * 2 <= runs.sum()
 }
 
 fn detect(head: &[u8]) -> Result<&'static Encoding> {
@@ -118,6 +109,10 @@ fn detect(head: &[u8]) -> Result<&'static Encoding> {
         }
         (_, Err(fault)) => &head[..fault.valid_up_to()],
     };
+    if valid.is_ascii() && !is_western(head) {
+        let why = "the file is in neither UTF-8 nor a Western encoding; set encoding to its own, such as windows-1251 or shift_jis";
+        return Err(Error::failed(why));
+    }
     if valid.is_ascii() {
         return Ok(WINDOWS_1252);
     }
@@ -139,38 +134,54 @@ pub fn row_too_long() -> Error {
     ))
 }
 
-/// Takes values as text, and sends them on in batches.
-pub struct Rows<'a> {
+/// Takes values as text in UTF-8, and makes batches of them.
+pub struct Rows {
     batch: BatchBuilder,
     schema: SchemaRef,
-    outlet: &'a Outlet,
+    is_numeric: Vec<bool>,
 }
 
-impl<'a> Rows<'a> {
-    pub fn new(schema: &SchemaRef, outlet: &'a Outlet) -> Result<Self> {
-        Ok(Self { batch: BatchBuilder::new(schema.clone())?, schema: schema.clone(), outlet })
+impl Rows {
+    pub fn new(schema: &SchemaRef) -> Result<Self> {
+        let is_numeric = schema.fields().iter().map(|field| field.data_type().is_numeric()).collect();
+        Ok(Self { batch: BatchBuilder::new(schema.clone())?, schema: schema.clone(), is_numeric })
     }
 
-    pub fn append(&mut self, column: usize, value: Option<&[u8]>) -> Result<()> {
-        if let ColumnBuilder::Text(_) = self.batch.columns[column] {
-            if value.is_some_and(|text| !text.is_ascii() && std::str::from_utf8(text).is_err()) {
-                return Err(Error::failed("the text is not UTF-8; set the source's encoding option"));
-            }
-            return self.batch.append_text(column, value);
+    /// For NULL, and for a column of text.
+    #[inline]
+    pub fn append_text(&mut self, column: usize, text: Option<&[u8]>) -> Result<()> {
+        self.batch.append_text(column, text)
+    }
+
+    /// `None` if the type would change it.
+    #[inline]
+    pub fn append_value(&mut self, column: usize, plain: &[u8]) -> Option<()> {
+        if self.is_numeric[column] && guess::is_padded(plain) {
+            None
+        } else {
+            self.batch.columns[column].append_text(plain)
         }
-        match value.map(<[u8]>::trim_ascii).filter(|text| !text.is_empty()) {
-            Some(text) if guess::is_padded(text) && self.schema.field(column).data_type().is_numeric() => {
-                Err(self.batch.misfit(column).quoting(format!("\"{}\"", String::from_utf8_lossy(text))))
-            }
-            value => self.batch.append_text(column, value),
-        }
     }
 
-    pub fn end_row(&mut self, bytes: usize) -> Result<()> {
-        if self.batch.end_row(bytes) { self.flush() } else { Ok(()) }
+    pub fn misfit(&self, column: usize, written: &[u8]) -> Error {
+        let field = self.schema.field(column);
+        let why = format!(
+            "column \"{}\" holds a value that does not fit its type, {}; harvest the source again, which widens the type",
+            field.name(),
+            type_name(field.data_type())
+        );
+        Error::new(ErrorKind::Value, why)
+            .about(field.name())
+            .quoting(format!("\"{:.80}\"", String::from_utf8_lossy(written)))
     }
 
-    pub fn flush(&mut self) -> Result<()> {
-        self.outlet.send(self.batch.finish()?)
+    /// Gives the batch if it is full.
+    #[inline]
+    pub fn end_row(&mut self, bytes: usize) -> Result<Option<RecordBatch>> {
+        if self.batch.end_row(bytes) { self.finish().map(Some) } else { Ok(None) }
+    }
+
+    pub fn finish(&mut self) -> Result<RecordBatch> {
+        self.batch.finish()
     }
 }

@@ -1,4 +1,4 @@
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use arrow_schema::{DataType, Field};
@@ -255,11 +255,34 @@ pub enum Overlap {
 }
 
 /// Where a file or a folder lies, relative to its source's URL.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Place {
     /// A folder's path is empty or ends with `/`.
     pub path: String,
     pub media_type: String,
+    /// Which of the file's tables this is, in one that may hold more than this.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sheet: Option<String>,
+    /// That of its first file.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub dialect: Option<Box<Dialect>>,
+    /// The files whose samples have misled, and which harvests therefore read to their ends.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub read_whole: BTreeSet<String>,
+}
+
+/// How a CSV file is written, in the terms of CSVW.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Dialect {
+    pub delimiter: char,
+    pub quote: Option<char>,
+    /// Otherwise a backslash escapes a quote.
+    pub double_quote: bool,
+    pub encoding: String,
+    pub line_terminator: String,
+    pub skip_rows: u64,
+    pub header_rows: u64,
+    pub skip_initial_space: bool,
 }
 
 impl Place {

@@ -9,7 +9,7 @@ mod types;
 
 pub use derivation::Derivation;
 pub use entity::{
-    Access, Clustering, Entity, EntityKind, EntityName, ForeignKey, Index, Metadata, Overlap, Place,
+    Access, Clustering, Dialect, Entity, EntityKind, EntityName, ForeignKey, Index, Metadata, Overlap, Place,
     Statistics, Variable, VariableType, Warning,
 };
 pub use types::{

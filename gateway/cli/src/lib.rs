@@ -5,6 +5,7 @@
 mod client;
 mod commands;
 mod demo;
+mod inspect;
 mod local;
 mod output;
 mod serve;
@@ -46,6 +47,8 @@ enum Command {
     Sql(Remote<sql::Sql>),
     /// Register, harvest and change sources
     Source(Resource<sources::Command>),
+    /// Show how a local file would be read: its dialect, its columns and its first rows
+    Inspect(inspect::Inspect),
     /// Make the lake what a file says, wholly or not at all
     Apply(Remote<apply::Apply>),
     /// Write the lake as a file for `vlake apply`
@@ -124,6 +127,7 @@ async fn run(command: Command, more: MoreConnectors) -> Result<()> {
     match command {
         Command::Demo(demo) => demo.run(more).await,
         Command::Serve(flags) => serve::run(flags.settle()?, more).await,
+        Command::Inspect(inspect) => inspect.run().await,
         Command::Apply(it) => it.arguments.run(&Client::new(it.connection)?).await,
         Command::Export(it) => it.arguments.run(&Client::new(it.connection)?).await,
         Command::Sql(it) => it.arguments.run(&Client::new(it.connection)?).await,

@@ -86,7 +86,7 @@ impl Session {
             return Err(Error::invalid(format!("{name} is kept at {location}, which no source reaches")));
         }
         let table = table_name(&found.source, head);
-        let file = head.place.as_ref().filter(|place| !place.is_folder());
+        let file = head.place.as_ref().filter(|place| !place.is_folder() && place.sheet.is_none());
         let Some(file) = file.filter(|_| !head.kind.has_rows() || (found.rights.reads_all() && !wants_rows))
         else {
             let question =

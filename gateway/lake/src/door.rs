@@ -210,9 +210,13 @@ impl CatalogView for Door {
             return Err(Error::Forbidden(format!("you may see {table}, but not read it; ask its steward")));
         }
         if !dataset.head.kind.has_rows() {
-            return Err(Error::Invalid(format!(
-                "{table} is a raw file or is kept elsewhere, and has no rows; download it as a dataset's content"
-            )));
+            let head = &dataset.head;
+            return Err(Error::Invalid(match head.comment.as_ref().filter(|_| head.place.is_some()) {
+                Some(why) => format!("{table} cannot be queried: {why}"),
+                None => format!(
+                    "{table} is a raw file or is kept elsewhere, and has no rows; download it as a dataset's content"
+                ),
+            }));
         }
         Ok(Guard {
             entity: dataset.entity.clone(),

@@ -54,9 +54,23 @@ async fn extract(
 }
 
 impl Lake {
+    /// Tells a connector what the last harvest learnt of a source's files.
+    async fn remind(self: &Arc<Self>, connector: &Arc<dyn vlake_connector::Source>, id: Uuid) -> Result<()> {
+        let (lake, connector) = (self.clone(), connector.clone());
+        blocking(move || {
+            let snapshot = lake.catalog.snapshot();
+            if let Some(source) = snapshot.source_by_id(id).filter(|_| connector.file_at("").is_some()) {
+                let tables = lake.catalog.tables(&snapshot, source)?;
+                connector.recall(&Vec::from_iter(tables.iter().filter_map(|head| head.place.as_ref())));
+            }
+            Ok(())
+        })
+        .await
+    }
+
     /// Harvests with settings that are not saved yet, within the cap of the source that has this `id`.
     pub(crate) async fn try_source(
-        &self,
+        self: &Arc<Self>,
         snapshot: &Snapshot,
         id: Uuid,
         config: &SourceConfig,
@@ -68,6 +82,7 @@ impl Lake {
             .map_or_else(|| self.links.gate(snapshot, id, config), |link| link.gate);
         // The source's idle connections would be over its cap beside the trial's.
         self.links.forget(id);
+        self.remind(&trial, id).await?;
         let found = extract(&trial, &gate).await;
         trial.disconnect().await;
         found.map_err(of_setup)
@@ -83,6 +98,7 @@ impl Lake {
         let failed = |cause| Error::of_source(&format!("harvesting {}", source.name), &cause);
         links::config(source).map_err(of_setup)?;
         let link = self.links.link(&snapshot, source).map_err(failed)?;
+        self.remind(&link.source, id).await?;
         let found = extract(&link.source, &link.gate).await.map_err(failed)?;
         let (lake, source) = (self.clone(), Source::clone(source));
         blocking(move || {

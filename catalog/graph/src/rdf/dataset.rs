@@ -9,7 +9,7 @@ use vlake_ontology::{csvw, dcat, dcpac, dct, prov, rdfs};
 use vlake_policy::Labels;
 
 use super::terms::tag_iri;
-use super::{Node, Reader, USER, about, facts, iri, json, named, text, time};
+use super::{Node, Reader, USER, about, dialect, facts, iri, json, named, text, time};
 use crate::{Curation, Dataset, Head, Result, Source};
 
 pub const MEDIA_TYPES: &str = "https://www.iana.org/assignments/media-types/";
@@ -101,7 +101,13 @@ pub fn head(head: &Head, source: &Source) -> Vec<Triple> {
             .a(dcat::DISTRIBUTION_CLASS)
             .all(dcat::BYTE_SIZE, head.statistics.bytes.map(Literal::from))
             .all(dcat::MEDIA_TYPE, head.place.as_ref().map(media_type))
-            .texts(dcpac::PATH, head.place.as_ref().map(|place| &place.path));
+            .texts(dcpac::PATH, head.place.as_ref().map(|place| &place.path))
+            .texts(dcpac::SHEET, head.place.iter().flat_map(|place| &place.sheet))
+            .texts(dcpac::READ_WHOLE, head.place.iter().flat_map(|place| &place.read_whole));
+        head.place
+            .iter()
+            .flat_map(|place| &place.dialect)
+            .for_each(|own| dialect::write(&mut triples, head.id, own));
     }
     facts::write_copies(&mut triples, head.id, &head.facts.copies);
     about(&mut triples, iri(source.id)).has(dcat::SERVES_DATASET, subject.clone());
@@ -120,6 +126,8 @@ pub fn read_head(reader: &Reader<'_>, id: Uuid) -> Result<Option<Head>> {
     let mut overlaps = overlaps.map_err(|_| node.damaged(dcpac::OVERLAPS))?;
     overlaps.sort();
     let media_type = distribution.names(dcat::MEDIA_TYPE, MEDIA_TYPES).pop_first();
+    let sheet = distribution.optional(dcpac::SHEET)?;
+    let dialect = node.links(csvw::DIALECT).next().map(|own| dialect::read(reader, own)).transpose()?;
     let tags_of = |name: String| {
         Ok((name.clone(), reader.node_with(&column(id, &name), &[dcat::THEME])?.tags(dcat::THEME)))
     };
@@ -145,10 +153,13 @@ pub fn read_head(reader: &Reader<'_>, id: Uuid) -> Result<Option<Head>> {
         },
         overlap: if node.flag(dcpac::UNTRACED) { Overlap::Untraced } else { Overlap::With(overlaps) },
         native_id: node.optional(dcpac::NATIVE_ID)?,
-        place: distribution
-            .optional(dcpac::PATH)?
-            .zip(media_type)
-            .map(|(path, media_type)| Place { path, media_type }),
+        place: distribution.optional(dcpac::PATH)?.zip(media_type).map(|(path, media_type)| Place {
+            path,
+            media_type,
+            sheet,
+            dialect,
+            read_whole: distribution.set(dcpac::READ_WHOLE),
+        }),
         digest: node.optional(dcpac::DIGEST)?.unwrap_or_default(),
         activity: node.optional(prov::WAS_GENERATED_BY)?,
         facts: facts::read(reader, id, &node)?,

@@ -2,6 +2,7 @@
 //! must render as it was written.
 
 pub mod dataset;
+mod dialect;
 pub mod facts;
 pub mod policy;
 pub mod service;

@@ -111,6 +111,10 @@ pub(super) struct Dataset {
     clustering_key: Vec<Clustering>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     indexes: Vec<Index>,
+    /// How a CSV file is written, or the first of a folder.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<Object>)]
+    dialect: Option<Box<vlake_metamodel::Dialect>>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -200,6 +204,7 @@ impl Dataset {
         });
         Ok(Self {
             signals: signals.collect(),
+            dialect: dataset.head.place.as_ref().and_then(|place| place.dialect.clone()),
             partition_key,
             clustering_key: clustering_key.collect(),
             indexes: indexes.collect(),

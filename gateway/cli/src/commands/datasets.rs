@@ -129,7 +129,11 @@ impl Command {
             Self::Show { dataset } => {
                 let dataset = client.get(&["v1", "datasets", &dataset]).await?;
                 client.print(&dataset, || {
-                    output::record(&dataset, &["variables", "foreign_keys", "column_tags", "signals"])?;
+                    output::record(
+                        &dataset,
+                        &["variables", "foreign_keys", "column_tags", "signals", "dialect"],
+                    )?;
+                    dataset.get("dialect").map_or(Ok(()), |own| say(format!("{:15} {own}", "dialect:")))?;
                     if let Some(signals) = dataset["signals"].as_array() {
                         say("").and_then(|()| output::items(signals, &["name", "concepts"]))?;
                     }

@@ -30,7 +30,7 @@ use anyhow::{Context, Result, bail};
 use serde_json::{Map, Value};
 
 /// For a flag like `--option key=value`. An error would quote the value, which may be a secret, so there is none.
-fn pairs(flag: &str, texts: &[String]) -> Result<Map<String, Value>> {
+pub fn pairs(flag: &str, texts: &[String]) -> Result<Map<String, Value>> {
     let pair = |text: &String| text.split_once('=').map(|(key, value)| (key.to_owned(), value.into()));
     texts.iter().map(pair).collect::<Option<_>>().with_context(|| format!("write --{flag} key=value"))
 }

@@ -1,6 +1,7 @@
 //! A file's sources: how each differs from the one that is registered, and a trial harvest of each that does.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
 use futures::future::join_all;
@@ -23,7 +24,11 @@ pub struct Tried {
     pub found: Option<(Metadata, DateTime<Utc>)>,
 }
 
-pub async fn try_all(lake: &Lake, requests: Vec<SourceRequest>, new_stores: &[String]) -> Result<Vec<Tried>> {
+pub async fn try_all(
+    lake: &Arc<Lake>,
+    requests: Vec<SourceRequest>,
+    new_stores: &[String],
+) -> Result<Vec<Tried>> {
     let snapshot = lake.catalog.snapshot();
     // Whatever is wrong in the file itself is found before any source is connected to.
     let mut planned = Vec::new();
@@ -45,7 +50,7 @@ pub async fn try_all(lake: &Lake, requests: Vec<SourceRequest>, new_stores: &[St
 
 /// The file's settings replace the present ones, but a stored secret stays unless the file gives another.
 fn plan(
-    lake: &Lake,
+    lake: &Arc<Lake>,
     snapshot: &Snapshot,
     name: &str,
     request: SourceRequest,

@@ -1,5 +1,8 @@
 //! CSV, JSON lines and Parquet on local disk.
 
+mod dialects;
+mod formats;
+
 use std::io::Write;
 use std::sync::Arc;
 
@@ -126,25 +129,6 @@ fn csv_values_keep_what_a_type_would_change() {
 }
 
 #[test]
-fn a_column_that_seems_meant_as_numbers_or_dates_is_warned_of() {
-    let text = "kg;price;day;zip;phone;town\n4;1,50;31/12/2024;00420;020-555-0100;Oslo\nn/a;1.200,00;01/02/2025;10115;020-555-0101;7\n6;3;02/02/2025;20095;020-555-0102;Rome\n";
-    let (gateway, warnings) = over(
-        &[("t.csv", text.as_bytes()), ("spaced.csv", b"id, town\n1, Oslo\n")],
-        json!({"text_columns": "t.day"}),
-    );
-    assert_eq!(warnings.as_array().unwrap().len(), 2, "{warnings}");
-    assert_has(
-        &warnings.to_string(),
-        &["kg\\\" of t.csv is read as text: line 3", "price\\\" of t.csv is read as text: its numbers"],
-    );
-    assert_eq!(
-        gateway.rows("SELECT price, day FROM f.t WHERE kg = 'n/a'"),
-        json!([["1.200,00", "01/02/2025"]])
-    );
-    assert_eq!(gateway.rows("SELECT town FROM f.spaced"), json!([["Oslo"]]));
-}
-
-#[test]
 fn a_broken_file_is_named_and_stops_no_other() {
     let (whole, long) = (ids(0..10), gzip(&format!("a,b\n{}", "1,2\n".repeat(9000))));
     let files: [(&str, &[u8]); 9] = [
@@ -161,8 +145,8 @@ fn a_broken_file_is_named_and_stops_no_other() {
     let (gateway, warnings) = over(&files, json!({}));
     assert_eq!(gateway.each("/v1/datasets", "name"), json!(["f.public.good"]));
     let expected = [
-        "never closed (quote.csv: line 3)",
-        "3 fields where the first has 2; check its quotes and separators (ragged.csv: line 3)",
+        "set quote=none (quote.csv: line 3)",
+        "3 fields where the first has 2; check its quotes, or set delimiter, skip_rows or footer_rows (ragged.csv: line 3)",
         "empty (empty.csv)",
         "not text",
         "mixed.csv: line 3",
@@ -364,15 +348,16 @@ fn csv_spectrum_reads_as_published() {
 fn a_table_is_not_read_without_its_log_or_without_one_of_its_parts() {
     let rows = ids(0..2);
     let files: [(&str, &[u8]); 6] = [
-        ("delta/part-0.parquet", &rows),
-        ("delta/_delta_log/0.json", b"{}"),
+        ("ice/data/part-0.parquet", &rows),
+        ("ice/metadata/v1.metadata.json", b"{}"),
         ("hive/day=1/part-0.parquet", &rows),
         ("hive/day=2/000000_0", &rows),
         ("plain/part-0.parquet", &rows),
         ("plain/README", b"notes"),
     ];
     let (gateway, warnings) = over(&files, json!({}));
-    assert_has(&warnings.to_string(), &["delta", "stale rows"]);
+    assert_has(&warnings.to_string(), &["Iceberg", "stale rows"]);
+    gateway.fails("SELECT * FROM f.ice").is("invalid_sql", &["Iceberg"]);
     assert_eq!(gateway.tables(), json!(["hive", "plain"]));
     gateway.fails("SELECT * FROM f.hive").is("source_failed", &["000000_0", "extension"]);
     assert_eq!(gateway.column("SELECT count(*) FROM f.plain"), json!([2]));
