@@ -86,6 +86,9 @@ for at, row in enumerate(
 pay = book.create_sheet("Pay")
 for row in [["name", "pay"], ['Ash "A"\nBirch', 90]]:
     pay.append(row)
+typed = book.create_sheet("Typed")
+for value in ["kg", 1.234, "2,5"]:
+    typed.append([value])
 book.create_sheet("Empty")
 hidden = book.create_sheet("Hidden")
 hidden.append(["secret"])

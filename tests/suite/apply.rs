@@ -196,3 +196,25 @@ fn a_file_can_add_a_source_and_a_view_on_it() {
     setup.apply(&file, &[]).unwrap();
     assert_eq!(ana(&setup.gateway).column("SELECT * FROM views.ids"), json!([1]));
 }
+
+#[test]
+fn a_mistake_in_what_people_type_is_named_by_its_line() {
+    let gateway = Gateway::start();
+    let saved = |text: &str| format!("\u{feff}{}", text.replace('\n', "\r\n"));
+    gateway.write("lake.yaml", saved("tags:\n  - name: a\n\n  - name: b\n    brodaer: a\n"));
+    vlake_tests::assert_has(
+        &gateway.cli(&["apply", "-f", "files/lake.yaml"], "").unwrap_err(),
+        &["lake.yaml, line 5", "brodaer"],
+    );
+    gateway.write("serve.toml", saved("log = 'warn'\nquery_timeout = 'soon'\n"));
+    vlake_tests::assert_has(
+        &gateway.cli(&["serve", "--config", "files/serve.toml"], "").unwrap_err(),
+        &["serve.toml, line 2", "query-timeout"],
+    );
+    let answer = gateway
+        .request("POST /v1/query")
+        .header("content-type", "application/json")
+        .body(saved("{\"sql\": \"SELECT 1\",\n\n\"parms\": []\n}"))
+        .send();
+    vlake_tests::Client::outcome(answer.unwrap()).unwrap_err().is("invalid_request", &["line 3", "parms"]);
+}

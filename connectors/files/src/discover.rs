@@ -272,6 +272,12 @@ impl Harvest<'_> {
             };
             self.warn(name, &faults.pop().unwrap_or_else(unlike));
         } else {
+            if members.len() > 1
+                && format == Some(Format::Csv)
+                && members.iter().all(|file| layout::is_part(&file.path))
+            {
+                self.note(name, "its parts differ in their columns, and so stand alone; if they have no header, set header=false".into());
+            }
             alone.extend(members);
         }
         Ok(alone)
@@ -305,7 +311,13 @@ impl Harvest<'_> {
                     &[(&file.path, sample)],
                     true,
                 ),
-                _ if is_doubtful(file) => self.raw(file),
+                other if is_doubtful(file) => {
+                    self.raw(file);
+                    if let Some(fault) = other.err().filter(|own| !own.to_string().starts_with(json::NO_ROWS))
+                    {
+                        self.note(name_of(&file.path), format!("it is kept as a raw file: {fault}"));
+                    }
+                }
                 Ok(_) => self.warn(name(file), &Error::failed("the file is empty").quoting(&file.path)),
                 Err(fault) => self.warn(name(file), &fault),
             }
@@ -411,7 +423,7 @@ fn sample_text(format: Format, text: Text, options: TextOptions, most_bytes: u64
 
 async fn sample(store: &Store, config: &SourceConfig, file: &File, most_bytes: u64) -> Result<Sample> {
     let read = async {
-        let Some(Kind { format, compression, .. }) = Kind::of(&file.path) else {
+        let Some(Kind { format, compression, doubtful, .. }) = Kind::of(&file.path) else {
             return Ok(Sample::default());
         };
         if format == Format::Parquet {
@@ -426,7 +438,11 @@ async fn sample(store: &Store, config: &SourceConfig, file: &File, most_bytes: u
         }
         let (bytes, options) = (store.bytes(&file.path).await?, TextOptions::of(config, &file.path, None)?);
         blocking::run(move || {
-            sample_text(format, Text::open(bytes, compression, &options)?, options, most_bytes)
+            let text = Text::open(bytes, compression, &options)?;
+            if doubtful && !json::begins_with_rows(&text.head) {
+                return Err(Error::failed(json::NO_ROWS));
+            }
+            sample_text(format, text, options, most_bytes)
         })
         .await
     };

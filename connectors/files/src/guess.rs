@@ -101,7 +101,8 @@ impl Digits {
         let varied = self.least_scale != self.scale;
         // A program that prints doubles writes up to 17 digits, with the point anywhere.
         if self.exponent || (varied && self.scale > 9 && self.significant <= 17) {
-            return (self.significant <= 17).then_some(DataType::Float64);
+            return (self.significant <= 17 && (self.whole <= 15 || self.least_scale > 0))
+                .then_some(DataType::Float64);
         }
         match self.scale {
             0 => (self.whole <= INTEGER_DIGITS).then_some(DataType::Int64),

@@ -16,6 +16,23 @@ use crate::guess::Guess;
 use crate::sample::{Column, Sample};
 use crate::text::{self, MOST_COLUMNS, ROW_BYTES, Rows, Text};
 
+/// The fault of a file that is some other JSON, and was never meant as a table.
+pub const NO_ROWS: &str =
+    "the file does not begin with an object on a line of its own, or with an array of objects";
+
+pub fn begins_with_rows(head: &[u8]) -> bool {
+    let start = head.trim_ascii_start();
+    let line = start.split(|byte| *byte == b'\n').next().unwrap_or_default();
+    match start.strip_prefix(b"[") {
+        Some(items) => items.trim_ascii_start().starts_with(b"{"),
+        None => {
+            start.is_empty()
+                || (line.starts_with(b"{")
+                    && (line.len() == start.len() || line.trim_ascii_end().ends_with(b"}")))
+        }
+    }
+}
+
 /// From about so many bytes.
 pub fn sample(text: Text, most_bytes: u64) -> Result<Sample> {
     let (mut sample, mut places) = (Sample::default(), HashMap::new());

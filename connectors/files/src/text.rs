@@ -8,7 +8,7 @@ use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use futures::TryStreamExt;
 use tokio_util::io::{StreamReader, SyncIoBridge};
-use vlake_connector::batch::BatchBuilder;
+use vlake_connector::batch::{BatchBuilder, ColumnBuilder};
 use vlake_connector::{ByteStream, Error, ErrorKind, Result};
 use vlake_metamodel::type_name;
 
@@ -134,6 +134,29 @@ pub fn row_too_long() -> Error {
     ))
 }
 
+/// The digits of a number that has at most 18, as most have, and how many of them follow its point.
+#[inline]
+fn short_number(text: &[u8]) -> Option<(i64, u32)> {
+    let unsigned = text.strip_prefix(b"-").unwrap_or(text);
+    let (mut value, mut scale) = (0, 0);
+    for (at, byte) in Some(unsigned).filter(|own| (1..=18).contains(&own.len()))?.iter().enumerate() {
+        match byte {
+            b'0'..=b'9' => value = value * 10 + i64::from(byte - b'0'),
+            b'.' if scale == 0 && at + 1 < unsigned.len() => scale = (unsigned.len() - at - 1) as u32,
+            _ => return None,
+        }
+    }
+    Some((if unsigned.len() < text.len() { -value } else { value }, scale))
+}
+
+/// As a count of its last place, if that has at most 18 digits.
+#[inline]
+fn short_decimal(text: &[u8], scale: i8) -> Option<i64> {
+    let (value, own) = short_number(text)?;
+    let value = value.checked_mul(10_i64.checked_pow(u32::try_from(scale).ok()?.checked_sub(own)?)?)?;
+    (value.unsigned_abs() < 10_u64.pow(18)).then_some(value)
+}
+
 /// Takes values as text in UTF-8, and makes batches of them.
 pub struct Rows {
     batch: BatchBuilder,
@@ -157,10 +180,17 @@ impl Rows {
     #[inline]
     pub fn append_value(&mut self, column: usize, plain: &[u8]) -> Option<()> {
         if self.is_numeric[column] && guess::is_padded(plain) {
-            None
-        } else {
-            self.batch.columns[column].append_text(plain)
+            return None;
         }
+        let builder = &mut self.batch.columns[column];
+        let quick = match builder {
+            ColumnBuilder::Int64(values) => short_decimal(plain, 0).map(|own| values.append_value(own)),
+            ColumnBuilder::Decimal128 { values, precision: 18.., scale } => {
+                short_decimal(plain, *scale).map(|own| values.append_value(own.into()))
+            }
+            _ => None,
+        };
+        quick.or_else(|| builder.append_text(plain))
     }
 
     pub fn misfit(&self, column: usize, written: &[u8]) -> Error {

@@ -148,11 +148,11 @@ pub fn from_json<T: DeserializeOwned>(body: &[u8]) -> Answer<T> {
     let mut json = serde_json::Deserializer::from_slice(body);
     let value = serde_path_to_error::deserialize(&mut json).map_err(|error| {
         let (place, cause) = (error.path().to_string(), error.inner().to_string());
-        // Where the path says what is wrong, a line and a column would mislead a client that sent another format.
+        // In a body of one line, as a program writes it, only the path says where the fault is.
         let position = format!(" at line {} column {}", error.inner().line(), error.inner().column());
         let cause = if error.inner().is_data() { cause.trim_end_matches(&position) } else { &cause };
         // The parser quotes a value of the wrong type, which may be a password.
-        Error::invalid(match cause.rsplit_once(", expected ").filter(|_| cause.starts_with("invalid ")) {
+        let detail = match cause.rsplit_once(", expected ").filter(|_| cause.starts_with("invalid ")) {
             Some((_, "a string")) => format!("\"{place}\" must be a string; put it in quotes"),
             Some((_, expected)) if expected.starts_with("struct ") => {
                 format!("\"{place}\" must have keys and values")
@@ -164,7 +164,9 @@ pub fn from_json<T: DeserializeOwned>(body: &[u8]) -> Answer<T> {
             Some((_, expected)) => format!("\"{place}\" must be {expected}"),
             None if place == "." || !error.inner().is_data() => format!("the body is not valid: {cause}"),
             None => format!("\"{place}\" is not valid: {cause}"),
-        })
+        };
+        let has_lines = error.inner().is_data() && body.trim_ascii().contains(&b'\n');
+        Error::invalid(if has_lines { format!("line {}: {detail}", error.inner().line()) } else { detail })
     })?;
     json.end().map_err(|cause| Error::invalid(format!("the body is not valid: {cause}")))?;
     Ok(value)

@@ -1,5 +1,6 @@
 //! The settings of `vlake serve`. A flag wins over its variable, and that over the file's key.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -130,12 +131,6 @@ pub struct Gateway {
 impl Serve {
     pub fn settle(self) -> Result<Gateway> {
         let file = self.config.as_deref().map(read).transpose()?.unwrap_or_default();
-        let duration = |flag, text: Option<String>, default| {
-            let parsed = humantime::parse_duration(text.as_deref().unwrap_or(default))
-                .ok()
-                .filter(|duration| *duration > Duration::ZERO);
-            parsed.ok_or_else(|| anyhow!("--{flag} must be a duration such as 90s, 6h or 30d"))
-        };
         let tls = match (self.tls_cert.or(file.tls_cert), self.tls_key.or(file.tls_key)) {
             (Some(certificate), Some(key)) => Some([certificate, key]),
             (None, None) => None,
@@ -214,12 +209,29 @@ impl Serve {
 /// Its paths are taken from its own folder.
 fn read(path: &Path) -> Result<Serve> {
     let text = std::fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
-    let mut file: Serve = toml::from_str(text.trim_start_matches('\u{feff}')).map_err(|cause| {
-        let line = cause
-            .span()
-            .map_or(1, |span| text.bytes().take(span.start).filter(|&byte| byte == b'\n').count() + 1);
-        anyhow!("{}, line {line}: {}", path.display(), cause.message())
-    })?;
+    let text = text.trim_start_matches('\u{feff}');
+    let place = |offset| {
+        format!(
+            "{}, line {}",
+            path.display(),
+            text.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1
+        )
+    };
+    let unreadable = |cause: toml::de::Error| {
+        anyhow!("{}: {}", place(cause.span().map_or(0, |span| span.start)), cause.message())
+    };
+    let mut file: Serve = toml::from_str(text).map_err(unreadable)?;
+    for (key, value) in
+        toml::from_str::<BTreeMap<String, toml::Spanned<toml::Value>>>(text).map_err(unreadable)?
+    {
+        let (flag, own) = (key.replace('_', "-"), value.get_ref().as_str().map(String::from));
+        let checked = match flag.rsplit('-').next() {
+            Some("timeout" | "retention") => duration(&flag, own, "1s").map(drop),
+            Some("limit") => size(&flag, own).map(drop),
+            _ => Ok(()),
+        };
+        checked.with_context(|| place(value.span().start))?;
+    }
     for own in file
         .data_dir
         .iter_mut()
@@ -231,6 +243,13 @@ fn read(path: &Path) -> Result<Serve> {
         *own = path.parent().unwrap_or(path).join(&*own);
     }
     Ok(file)
+}
+
+fn duration(flag: &str, text: Option<String>, default: &str) -> Result<std::time::Duration> {
+    let parsed = humantime::parse_duration(text.as_deref().unwrap_or(default))
+        .ok()
+        .filter(|duration| *duration > Duration::ZERO);
+    parsed.ok_or_else(|| anyhow!("--{flag} must be a duration such as 90s, 6h or 30d"))
 }
 
 fn size(flag: &str, text: Option<String>) -> Result<Option<usize>> {

@@ -72,6 +72,7 @@ fn each_reads_alike_from_disk_s3_and_hdfs() {
             json!([1])
         );
     }
+    assert_eq!(gateway.column("SELECT kg FROM f.office.typed"), json!(["1.234", "2,5"]));
     assert_lacks(&gateway.tables().to_string(), &["Hidden", "Empty"]);
 }
 
@@ -135,15 +136,17 @@ fn a_delta_table_is_read_as_its_log_now_stands_or_refused_by_name() {
 fn json_arrays_documents_and_pages_have_tables() {
     let page = "<title>x</title><script>'<table>'</script><table><tr><td>layout<table id=towns>
         <tfoot><tr><td>All<td>x<td>3</tfoot><thead><tr><th rowspan=2>Land<th colspan=2>Town<tr><th>name<th>people</thead>
-        <tr><td rowspan=2>Spain<td>M&aacute;laga<br>centre<td>1,234,567<tr><td><b>Le</b>on<td>12</table></table>";
-    let files: [(&str, &[u8]); 5] = [
+        <tr><td rowspan=2>Spain<td>M&aacute;laga<br>centre<td>1,234,567<tr><td><b>Le</b>on<td><span style='display: none'><span>0</span>7</span>12</table></table>";
+    let files: [(&str, &[u8]); 6] = [
         ("list.json", b"\xef\xbb\xbf[\r\n {\"id\": 9007199254740993, \"at\": {\"x\": 1}},\r\n {\"price\": 0.10}\r\n]\r\n"),
         ("answer.json", b"{\"count\": 2, \"result\": {\"items\": [{\"n\": 1}, {\"n\": 2}]}}"),
         ("both.json", b"{\n\"a\": [{\"n\": 1}],\n\"b\": [{\"m\": 2}]}"),
         ("census.html", page.as_bytes()),
+        ("broken.json", b"[{\"a\": 1},\n{\"a\": NaN}]"),
         ("plain.html", b"<p>No table"),
     ];
-    let (gateway, _) = over(&files, json!({}));
+    let (gateway, warnings) = over(&files, json!({}));
+    assert_has(&warnings.to_string(), &["broken.json", "line 2"]);
     assert_eq!(gateway.tables(), json!(["a", "answer", "b", "census", "list"]));
     assert_eq!(
         gateway.rows("SELECT id, at->>'x', price FROM f.list"),

@@ -364,3 +364,20 @@ fn a_table_is_not_read_without_its_log_or_without_one_of_its_parts() {
     gateway.write("plain/_spark_metadata/0", "v1");
     gateway.fails("SELECT * FROM f.plain").is("source_failed", &["stale rows"]);
 }
+
+#[test]
+#[cfg_attr(not(feature = "full"), ignore = "part of make test-full")]
+fn a_hundred_thousand_files_are_listed_in_bounded_memory() {
+    let gateway = Gateway::start();
+    gateway.write("t/day=0/part-0.csv", "n\n1\n");
+    gateway.file_source(json!({}));
+    gateway.rows("SELECT n FROM f.t");
+    let before = gateway.peak_memory();
+    (1..100_000).for_each(|at| gateway.write(&format!("t/day={}/part-{at}.csv", at / 100), "n\n1\n"));
+    assert_eq!(gateway.harvest("f")["datasets"], 1);
+    assert_eq!(gateway.column("SELECT count(*) FROM f.t WHERE day = 7"), json!([100]));
+    assert_eq!(gateway.column("SELECT n FROM f.t LIMIT 1"), json!([1]));
+    let grown = gateway.peak_memory() - before;
+    assert!(grown < 200, "{grown} MiB");
+    println!("{grown} MiB");
+}

@@ -60,7 +60,11 @@ impl Book {
         };
         match self {
             Self::Workbook if !is_markup() => workbook::visit(&bytes, &mut distinct)?,
-            Self::Workbook | Self::Page => page::visit(&decoded(path, bytes, options)?, &mut distinct),
+            Self::Workbook | Self::Page => {
+                let mut options = options.clone();
+                options.encoding = options.encoding.or_else(|| page::encoding(&bytes));
+                page::visit(&decoded(path, bytes, &options)?, &mut distinct);
+            }
             Self::Document => {
                 let document = decoded(path, bytes, options)?;
                 json::arrays(&document, DEPTH)

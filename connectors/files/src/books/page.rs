@@ -1,12 +1,14 @@
 //! The tables of an HTML page. One that has another in it, or only one row, is taken for layout.
 
-use html5gum::{DefaultEmitter, StartTag, Token, Tokenizer};
+use encoding_rs::Encoding;
+use html5gum::{DefaultEmitter, EndTag, StartTag, Token, Tokenizer};
 use vlake_connector::Result;
 
 use super::Visit;
 use super::grid::Grid;
 use crate::text::MOST_COLUMNS;
 
+const STRUCTURE: [&[u8]; 4] = [b"table", b"tr", b"td", b"th"];
 /// As browsers limit them.
 const MOST_SPANS: [u32; 2] = [1_000, 65_534];
 
@@ -35,6 +37,27 @@ fn attribute(tag: &StartTag<()>, name: &str) -> Option<String> {
         .iter()
         .find(|(own, _)| ***own == name.as_bytes())
         .map(|(_, value)| String::from_utf8_lossy(value).trim().into())
+}
+
+fn is_hidden(tag: &StartTag<()>) -> bool {
+    let is_unshown = attribute(tag, "style")
+        .is_some_and(|own| own.to_lowercase().replace(' ', "").contains("display:none"));
+    (is_unshown || attribute(tag, "hidden").is_some())
+        && !matches!(&tag.name[..], b"input" | b"img" | b"br" | b"hr")
+}
+
+/// The one that the page declares.
+pub fn encoding(page: &[u8]) -> Option<&'static Encoding> {
+    let start = String::from_utf8_lossy(&page[..page.len().min(1024)]).to_lowercase();
+    let label = start
+        .split_once("charset=")?
+        .1
+        .trim_start_matches(['"', '\''])
+        .split(['"', '\'', ' ', ';', '>', '/'])
+        .next()?;
+    // It is often saved again in UTF-8, and says otherwise.
+    Encoding::for_label_no_replacement(label.as_bytes())
+        .filter(|own| own.is_ascii_compatible() && str::from_utf8(page).is_err())
 }
 
 impl Table {
@@ -99,7 +122,22 @@ pub fn visit(page: &str, visit: &mut Visit<'_>) {
         );
         visit(&name, &mut || grid.as_mut().map_err(|fault| fault.clone())?.take().unwrap_or_default().text())
     };
+    // The element within a cell that is not shown, such as a key to sort by, and how many of its name are open.
+    let mut hidden = None::<(Vec<u8>, usize)>;
     for token in Tokenizer::new_with_emitter(page, emitter).flatten() {
+        hidden = match (hidden, &token) {
+            (_, Token::StartTag(StartTag { name, .. }) | Token::EndTag(EndTag { name, .. }))
+                if STRUCTURE.contains(&&name[..]) =>
+            {
+                None
+            }
+            (None, Token::StartTag(tag)) if is_hidden(tag) => Some((tag.name.to_vec(), 1)),
+            (Some((name, open)), Token::StartTag(tag)) if *tag.name == name => Some((name, open + 1)),
+            (Some((name, open)), Token::EndTag(tag)) if *tag.name == name => {
+                (open > 1).then(|| (name, open - 1))
+            }
+            (other, _) => other,
+        };
         match token {
             Token::StartTag(tag) if *tag.name == b"table" => {
                 let (id, grid) =
@@ -124,7 +162,7 @@ pub fn visit(page: &str, visit: &mut Visit<'_>) {
                 b"tfoot" => open.iter_mut().for_each(|table| table.is_in_footer = false),
                 _ => is_code = false,
             },
-            Token::String(text) if !is_code => {
+            Token::String(text) if !is_code && hidden.is_none() => {
                 open.iter_mut()
                     .flat_map(|table| &mut table.cell)
                     .for_each(|cell| cell.text.push_str(&String::from_utf8_lossy(&text)));

@@ -26,6 +26,8 @@ pub struct Evidence {
     flags: [bool; 2],
     /// The length of all its values, while they have one and could be telephone numbers or addresses.
     code_length: Option<usize>,
+    /// All its values have three points, as a network's addresses do.
+    is_dotted: bool,
     strays: Strays,
 }
 
@@ -65,13 +67,14 @@ impl Habit {
 }
 
 impl Evidence {
-    pub fn new(order: Option<DateOrder>) -> Self {
-        let dates = match order {
+    pub fn new(options: &TextOptions) -> Self {
+        let dates = match options.date_order {
             Some(order) => vec![Spelling::ShortDate(order)],
             None => vec![Spelling::Date(DateOrder::Dmy), Spelling::Date(DateOrder::Mdy)],
         };
         let ways =
             [Spelling::Plain, Spelling::Point, Spelling::Comma, Spelling::Words].into_iter().chain(dates);
+        let ways = ways.filter(|way| *way != Spelling::Comma || options.has_decimal_comma != Some(false));
         let ways = ways.map(|way| (way, Guess::Nothing)).collect();
         Self {
             ways,
@@ -79,6 +82,7 @@ impl Evidence {
             nulls: 0,
             flags: [false; 2],
             code_length: Some(0),
+            is_dotted: true,
             strays: Strays::default(),
         }
     }
@@ -117,6 +121,7 @@ impl Evidence {
         });
         self.is_disputed |= disputed;
         self.flags[usize::from(**first == *b"true")] |= known == Some(Guess::Boolean);
+        self.is_dotted = self.is_dotted && value.iter().filter(|byte| **byte == b'.').count() == 3;
         let is_code = value.len() > 10 && !value.contains(&b',');
         self.code_length =
             self.code_length.filter(|own| is_code && [0, value.len()].contains(own)).map(|_| value.len());
@@ -132,7 +137,7 @@ impl Evidence {
     fn resolve(&self, Habit(habit): Habit) -> Result<Spelling, (Vec<Spelling>, Option<&'static str>)> {
         let has = |spelling| self.way(spelling).is_some();
         let point = [Spelling::Plain, Spelling::Point].into_iter().find(|own| has(*own));
-        let is_code = self.code_length.is_some_and(|length| length > 0)
+        let is_code = (self.is_dotted || self.code_length.is_some_and(|length| length > 0))
             && !self.ways.iter().any(|(_, own)| own.has_fraction());
         match (self.ways.first().map(|(first, _)| *first), point) {
             (None, _) => Err((Vec::new(), None)),
@@ -143,6 +148,9 @@ impl Evidence {
                 }
             }
             (Some(Spelling::Point | Spelling::Comma), _) if is_code => Err((Vec::new(), None)),
+            (Some(Spelling::Comma), _) if !self.has_fraction(Spelling::Comma) && habit[0] == Some(false) => {
+                Err((vec![Spelling::Comma], None))
+            }
             // NO is a country, and F a sex.
             (Some(Spelling::Words), _) if self.flags != [true; 2] => Err((vec![Spelling::Words], None)),
             (Some(Spelling::Date(_)), _) if self.ways.len() > 1 => match self.is_disputed {

@@ -106,8 +106,16 @@ impl<'r, 'a> Table<'r, 'a> {
         );
         let most = fits.iter().map(|fit| fit.values).max()?;
         let first = self.rows.iter().position(|row| row.filled() > 0)?;
+        // pandas numbers the columns that have no names, after that of its index.
+        let numbers = (1..self.width).all(|at| self.rows[first].cell(at) == (at - 1).to_string().as_bytes());
+        if numbers && self.width > 2 && self.rows[first].cell(0).is_empty() {
+            return Some(first..first + 1);
+        }
         let is_data = |(at, fit): (usize, &Fit)| {
-            fit.values * 2 > most && fit.values > fit.names && (at > first || fit.names == 0)
+            // A header seldom begins with a value, whatever else is odd about a row.
+            let leads = matches!(Class::of(self.rows[at].cell(0)), own @ (Class::Number | Class::Date) if own == self.classes[0]);
+            (fit.values * 2 > most && fit.values > fit.names && (at > first || fit.names == 0))
+                || (leads && fit.values > 0 && fit.values >= fit.names)
         };
         let data = fits.iter().enumerate().position(is_data)?;
         let naming = || (0..data).rev().filter(|at| fits[*at].names > 0);
@@ -117,13 +125,10 @@ impl<'r, 'a> Table<'r, 'a> {
                 .iter()
                 .position(|row| self.is_as_wide(row) || !self.is_title(row))
                 .unwrap_or(data);
-            return Some(
-                start
-                    ..start
-                        + usize::from(
-                            start < data && fits[start].values == 0 && self.rows[start].filled() > 0,
-                        ),
-            );
+            let is_header = start < data
+                && fits[start].values == 0
+                && self.rows[start].filled() > usize::from(self.width > 2);
+            return Some(start..start + usize::from(is_header));
         };
         let is_of_block = |at: &usize| self.is_as_wide(&self.rows[*at]) && !self.is_title(&self.rows[*at]);
         let top = (0..last).rev().take_while(is_of_block).last().unwrap_or(last);
@@ -140,6 +145,13 @@ impl<'r, 'a> Table<'r, 'a> {
     fn header_of_text(&self) -> Range<usize> {
         let first = self.rows.iter().position(|row| row.filled() > 0).unwrap_or(0);
         let start = self.rows.iter().position(|row| row.filled() > 0 && !self.is_title(row)).unwrap_or(first);
+        // Whatever is above a gap and a full row of names is a title.
+        let is_named = |at: &usize| self.rows[at - 1].filled() == 0;
+        let is_full = |at: &usize| self.is_complete(&self.rows[*at], false);
+        let start = (start..self.rows.len())
+            .find(is_full)
+            .filter(|at| (start + 1..start + MOST_HEADER_ROWS).contains(at) && is_named(at))
+            .unwrap_or(start);
         let is_set_apart =
             || self.rows[first..start].iter().any(|row| row.filled() == 0 || row.fields.len() < self.width);
         let start =
@@ -153,7 +165,10 @@ impl<'r, 'a> Table<'r, 'a> {
             let differs = |row: &&Row<'_>| (0..self.width).any(|column| row.cell(column) != own.cell(column));
             let recurs =
                 !name.is_empty() && below().filter(differs).filter(|row| row.cell(at) == name).count() > 1;
+            let is_lone_value =
+                below().next().is_none() && matches!(Class::of(name), Class::Number | Class::Date);
             recurs
+                || is_lone_value
                 || (mark(name).contains(&true)
                     && below().next().is_some()
                     && below().all(|row| mark(row.cell(at)) == mark(name)))
@@ -191,15 +206,27 @@ impl Heading {
             (None, Some(_)) => Some(found()).filter(|own| own.start == first).unwrap_or(first..first + 1),
             (None, None) => found(),
         };
-        let (own, body) =
-            (&rows[header.clone()], || rows[header.end..].iter().filter(|row| row.filled() > 0));
+        // Database shells draw a line under the names.
+        let is_rule = |row: &Row<'_>| {
+            row.fields
+                .iter()
+                .all(|own| own.trimmed().len() > 1 && own.trimmed().iter().all(|byte| *byte == b'-'))
+        };
+        let end = header.end
+            + usize::from(
+                !header.is_empty()
+                    && options.header_rows.is_none()
+                    && rows.get(header.end).is_some_and(is_rule),
+            );
+        let (own, body) = (&rows[header.clone()], || rows[end..].iter().filter(|row| row.filled() > 0));
         let width = own
             .iter()
             .map(|row| row.fields.len())
             .max()
             .or(body().next().map(|row| row.fields.len()))
             .unwrap_or(0);
-        let mut names = joined(own, width);
+        let mut names =
+            joined(own.split_last().filter(|(last, _)| is_rule(last)).map_or(own, |(_, rest)| rest), width);
         // R names no column for its rows' labels.
         if width > 1
             && !own.is_empty()
@@ -220,7 +247,7 @@ impl Heading {
             names.pop();
         }
         let typed = table.classes.iter().map(|class| *class != Class::Text).collect();
-        Self { rows: header, names: distinct(names), least_fields, typed }
+        Self { rows: header.start..end, names: distinct(names), least_fields, typed }
     }
 }
 

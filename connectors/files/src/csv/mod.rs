@@ -88,7 +88,8 @@ impl Layout {
                 Some(Flaw::Escaped) if self.options.has_backslash.is_none() => Err(Error::failed(
                     "a quote follows a backslash; set escape=backslash if that escapes it, or else escape=double",
                 )),
-                _ if is_blank(fields) => continue,
+                // In a table of one column, only quotes tell an empty value from an empty line.
+                _ if is_blank(fields) && (names > 1 || !fields[0].is_quoted) => continue,
                 _ if fields.len() < self.heading.least_fields
                     || fields.len() > MOST_COLUMNS
                     || !is_blank(fields.get(names..).unwrap_or_default()) =>
@@ -126,7 +127,7 @@ impl Layout {
     }
 
     fn no_evidence(&self) -> Vec<Evidence> {
-        vec![Evidence::new(self.options.date_order); self.heading.names.len()]
+        vec![Evidence::new(&self.options); self.heading.names.len()]
     }
 
     fn habit(&self, columns: &[Evidence]) -> Habit {
@@ -250,11 +251,12 @@ impl Csv {
             header_rows: heading.rows.len() as u64,
             skip_initial_space: syntax.is_spaced,
         };
-        // A title has one cell. What has more might have been data.
+        // One cell above names that no value could be is surely a title. Anything else might have been data.
         let is_notable = heading.rows.len() > 1
-            || rows[..heading.rows.start]
-                .iter()
-                .any(|row| row.filled() > 1 || (row.filled() == 1 && heading.rows.is_empty()));
+            || rows[..heading.rows.start].iter().any(|row| {
+                row.filled() > 1
+                    || (row.filled() == 1 && (heading.rows.is_empty() || !heading.typed.contains(&true)))
+            });
         let note = format!(
             "is read with skip_rows={} and header_rows={}; set those to confirm or change that",
             heading.rows.start, dialect.header_rows

@@ -7,6 +7,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use reqwest::Method;
 use serde_json::Value;
 
+use super::outline::line_of;
 use crate::client::Client;
 use crate::output::{self, counted, plain, say};
 
@@ -32,10 +33,22 @@ pub struct Export {
 impl Apply {
     pub async fn run(self, client: &Client) -> Result<()> {
         let name = if self.file == Path::new("-") { Path::new("standard input") } else { &self.file };
-        let file = read(&self.file).with_context(|| name.display().to_string())?;
+        let text = super::read_text(&self.file)?;
+        let file = read(&self.file, &text).with_context(|| name.display().to_string())?;
         let request = client.request(Method::POST, &["v1", "apply"]).json(&file);
         let request = request.query(&[("prune", self.prune), ("dry_run", self.dry_run)]);
-        let answer = client.json_of(client.send(request).await.context("nothing was changed")?).await?;
+        // The gateway begins its refusal with the path of what it could not read.
+        let located = |cause: anyhow::Error| match cause
+            .to_string()
+            .strip_prefix('"')
+            .and_then(|own| line_of(&text, own.split('"').next()?))
+        {
+            Some(line) => cause.context(format!("{}, line {line}", name.display())),
+            None => cause,
+        };
+        let answer = client
+            .json_of(client.send(request).await.map_err(located).context("nothing was changed")?)
+            .await?;
         let changes = answer["changes"].as_array().map_or(&[][..], Vec::as_slice);
         client.print(&answer, || {
             for change in changes {
@@ -63,10 +76,10 @@ impl Apply {
     }
 }
 
-fn read(path: &Path) -> Result<Value> {
+fn read(path: &Path, text: &str) -> Result<Value> {
     // The key `on` and the value `no` are text, and so is `007`. No error quotes a line, which may have a password.
     let options = serde_saphyr::options! { strict_booleans: true, leading_zero_numbers_as_strings: true, with_snippet: false };
-    let parsed = serde_saphyr::from_multiple_with_options::<Value>(&super::read_text(path)?, options);
+    let parsed = serde_saphyr::from_multiple_with_options::<Value>(text, options);
     let mut documents =
         parsed.map_err(|cause| anyhow!("it is not valid YAML: {}", in_plain_words(&cause.to_string())))?;
     documents.retain(|document| !document.is_null());

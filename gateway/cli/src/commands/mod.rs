@@ -10,6 +10,7 @@ pub mod imports;
 pub mod job;
 pub mod lineage;
 pub mod odrl;
+mod outline;
 pub mod policies;
 pub mod queries;
 pub mod search;
