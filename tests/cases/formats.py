@@ -53,7 +53,10 @@ AVRO = [
     {"type": "long", "logicalType": "timestamp-micros"},
     {"type": "array", "items": "string"},
 ]
-fields = [{"name": name, "type": ["null", own]} for name, own in zip(ROWS[0], AVRO, strict=True)]
+fields = [
+    {"name": name, "type": ["null", own]}
+    for name, own in zip(ROWS[0], AVRO, strict=True)
+]
 with (HERE / "records.avro").open("wb") as file:
     schema = {"type": "record", "name": "row", "fields": fields}
     fastavro.writer(file, schema, ROWS, codec="deflate", sync_interval=1)
@@ -61,7 +64,9 @@ with (HERE / "records.avro").open("wb") as file:
 # Old rows are overwritten, the log before a checkpoint is lost, and a column is added after it.
 ledger = HERE / "ledger"
 write_deltalake(ledger, pa.table({"n": [99], "site": ["old"]}), partition_by=["site"])
-rows = pa.table({"n": [1, 2, 3, 4], "site": ["north east", "north east", "south", None]})
+rows = pa.table(
+    {"n": [1, 2, 3, 4], "site": ["north east", "north east", "south", None]}
+)
 write_deltalake(ledger, rows, mode="overwrite")
 DeltaTable(ledger).create_checkpoint()
 DeltaTable(ledger).delete("n = 2")
@@ -76,7 +81,14 @@ sales["B1"] = "Sales in February"
 for at, row in enumerate(
     [
         ["zip", "amount", "day", "at", "paid", "opens"],
-        ["00420", 0.1 + 0.2, date(2020, 2, 29), datetime(2020, 2, 29, 12, 30), True, time(9, 5)],
+        [
+            "00420",
+            0.1 + 0.2,
+            date(2020, 2, 29),
+            datetime(2020, 2, 29, 12, 30),
+            True,
+            time(9, 5),
+        ],
         ["10115", 1234.567, date(2020, 3, 1), datetime(2020, 3, 1), False, "#N/A"],
         ["Total", 1234.867],
     ]
