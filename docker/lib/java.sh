@@ -15,12 +15,15 @@ install_java() {
 
 install_maven() { from_conda --no-deps maven=3.9; }
 
-# Prints the home of a Java 17, the only version that both Cassandra 5.0 and Hadoop 3.5 support.
+install_jdbc() { from_maven org.postgresql:postgresql:42.7.15 org.apache.arrow:flight-sql-jdbc-driver:18.3.0; }
+
+# java_home [PROGRAM]: prints the home of a Java 17 that has the program.
+# That is the only version that both Cassandra 5.0 and Hadoop 3.5 support.
 java_home() {
   local home program
   program=$(realpath -e "$(command -v java)" 2>/dev/null || true)
   for home in "${JAVA_HOME:-}" "${program%/bin/java}"; do
-    if grep -qs '^JAVA_VERSION="17[."]' "$home/release" && as_server test -x "$home/bin/java"; then
+    if grep -qs '^JAVA_VERSION="17[."]' "$home/release" && as_server test -x "$home/bin/${1:-java}"; then
       echo "$home"
       return
     fi
@@ -32,7 +35,7 @@ java_home() {
 # from_maven GROUP:ARTIFACT:VERSION...: puts the jars, and those that they need, in $prefix/jars.
 from_maven() {
   local maven=mvn home coordinates group artifact version
-  home=$(java_home)
+  home=$(java_home java)
   if ! [[ $(JAVA_HOME=$home mvn --batch-mode --version 2>/dev/null) =~ Maven\ (3\.(6\.3|[89]|[1-9][0-9])|4) ]]; then
     prefix=$cache/mvn ensure_installed install_maven
     maven=$cache/mvn/bin/mvn
