@@ -14,6 +14,7 @@ import layout
 import options
 import parsing
 import pollock
+import protocols
 import report
 import scan
 from servers import Database, Kind
@@ -49,6 +50,8 @@ def _measure(chosen: options.Options, results: report.Results) -> None:
         federated.measure(chosen, results)
     if "growth" in chosen.benchmarks:
         growth.measure(chosen, results)
+    if "protocols" in chosen.benchmarks:
+        results.rows += protocols.measure(chosen)
     if "harvest" in chosen.benchmarks:
         for kind in KINDS:
             results.rows += harvest.measure(kind, chosen)
@@ -73,13 +76,15 @@ def _notes(chosen: options.Options) -> list[str]:
         notes.append(f"Servers: {'; '.join(Database.admin(kind).describe() for kind in kinds)}.")
     notes.append(f"A time with a range, or a join's, is the median of {chosen.runs} runs.")
     scans = {table.name for table, _ in layout.SCANS}
-    if {*scans, *options.FEDERATED, "growth"} & set(chosen.benchmarks):
+    if {*scans, *options.FEDERATED, "growth", "protocols"} & set(chosen.benchmarks):
         notes.append(
             f"The tables and queries are derived from TPC-H at scale {chosen.scale:g}; these are"
             " not TPC-H results."
         )
     if scans & set(chosen.benchmarks):
         notes.append(scan.NOTE)
+    if "protocols" in chosen.benchmarks:
+        notes.append(protocols.NOTE)
     if "cassandra" in chosen.benchmarks:
         notes.append(cassandra.NOTE)
     if "hdfs" in chosen.benchmarks:

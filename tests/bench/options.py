@@ -16,6 +16,7 @@ SERVERS: dict[str, list[str]] = {
     "tpch": ["postgres", "mysql"],
     "point": ["postgres", "mysql"],
     "growth": ["postgres", "mysql"],
+    "protocols": ["postgres"],
     "harvest": ["postgres", "mysql"],
     "cassandra": ["cassandra"],
     "hdfs": ["hdfs"],

@@ -113,7 +113,7 @@ def _race(scan: _Scan, engines: list[str], runs: int) -> dict[str, list[float]]:
         if CONNECTORX in engines:
             readers[CONNECTORX] = partial(_connectorx, scan)
         for name, read in readers.items():
-            batches = _unpadded(scan.table, read()) if name == CONNECTORX else read()
+            batches = unpadded(scan.table, read()) if name == CONNECTORX else read()
             checksums.require_equal(name, checksums.of_batches(batches, scan.table), scan.expected)
 
         def read_all(name: str) -> float:
@@ -136,8 +136,8 @@ def _connectorx(scan: _Scan) -> Iterator[pa.RecordBatch]:
     ).to_batches()
 
 
-def _unpadded(table: tpch.Table, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    """ConnectorX keeps the padding of `char`, which the server's checksum leaves out."""
+def unpadded(table: tpch.Table, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    """Without the padding of `char`, which some readers keep and the server's checksum leaves out."""
     for batch in batches:
         columns = [
             pc.utf8_rtrim(column, " ") if sql.startswith("char") else column
