@@ -9,10 +9,10 @@ import java.time.*;
 import java.util.ArrayList;
 import java.util.HexFormat;
 import java.util.List;
-import java.util.Map;
 import java.util.Properties;
 import java.util.concurrent.Future;
 import java.util.concurrent.FutureTask;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import org.apache.arrow.driver.jdbc.shaded.org.apache.arrow.vector.PeriodDuration;
@@ -127,8 +127,13 @@ public class Bridge {
 
   /** The classes of java.sql have no microseconds in a time, and no sign of a time zone. */
   static Object cell(ResultSet results, int i) throws SQLException {
+    var columns = results.getMetaData();
+    int type = columns.getColumnType(i);
+    if (type == Types.TIMESTAMP_WITH_TIMEZONE || "timestamptz".equals(columns.getColumnTypeName(i))) {
+      return results.getObject(i, OffsetDateTime.class);
+    }
+    if (type == Types.TIMESTAMP) return results.getObject(i, LocalDateTime.class);
     Object value = results.getObject(i);
-    boolean postgres = results.getClass().getName().startsWith("org.postgresql");
     if (value instanceof Array array) {
       var items = new ArrayList<Object>();
       // The Flight SQL driver's rows of an array have no index before the element.
@@ -136,19 +141,9 @@ public class Bridge {
       while (elements.next()) items.add(cell(elements, elements.getMetaData().getColumnCount()));
       return items;
     }
-    if (value instanceof Timestamp stamp) {
-      var columns = results.getMetaData();
-      boolean zoned =
-          columns.getColumnType(i) == Types.TIMESTAMP_WITH_TIMEZONE
-              || "timestamptz".equals(columns.getColumnTypeName(i));
-      return zoned
-          ? results.getObject(i, OffsetDateTime.class)
-          : results.getObject(i, LocalDateTime.class);
-    }
-    if (value instanceof Date date) {
-      return postgres ? date.toLocalDate() : LocalDate.ofEpochDay(date.getTime() / 86_400_000);
-    }
+    if (value instanceof Date date) return date.toLocalDate();
     if (value instanceof Time time) {
+      boolean postgres = results.getClass().getName().startsWith("org.postgresql");
       return postgres
           ? results.getObject(i, LocalTime.class)
           : LocalTime.ofNanoOfDay(time.getTime() * 1_000_000);
@@ -171,7 +166,7 @@ public class Bridge {
       case "Decimal" -> new BigDecimal(text);
       case "bytes" -> HexFormat.of().parseHex(text);
       case "date" -> Date.valueOf(text);
-      case "time" -> Time.valueOf(text);
+      case "time" -> new Time(LocalTime.parse(text).toNanoOfDay() / 1_000_000);
       case "datetime" -> Timestamp.valueOf(text);
       case "instant" -> Timestamp.from(OffsetDateTime.parse(text).toInstant());
       default -> throw new IllegalArgumentException(word);
@@ -201,18 +196,11 @@ public class Bridge {
       return tagged("interval", List.of(period.toTotalMonths(), period.getDays(), micros));
     }
     if (value instanceof PGobject other) return encode(other.getValue());
-    if (value instanceof Map<?, ?> struct) {
-      return tagged("struct", struct.entrySet().stream().map(Bridge::pair).toList());
-    }
     if (value instanceof List<?> items) {
       return items.stream().map(Bridge::encode).collect(Collectors.joining(",", "[", "]"));
     }
     objects.add(value);
     return tagged("object", objects.size() - 1);
-  }
-
-  static List<Object> pair(Map.Entry<?, ?> entry) {
-    return java.util.Arrays.asList(entry.getKey(), entry.getValue());
   }
 
   static String tagged(String tag, Object value) {
@@ -235,7 +223,7 @@ public class Bridge {
           code.length() > 1
               ? (char) Integer.parseInt(code.substring(1), 16)
               : "\b\f\n\r\t\"\\".charAt("bfnrt\"\\".indexOf(code));
-      return java.util.regex.Matcher.quoteReplacement(String.valueOf(c));
+      return Matcher.quoteReplacement(String.valueOf(c));
     });
   }
 }

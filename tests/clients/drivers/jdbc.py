@@ -59,6 +59,10 @@ class Flight(Jdbc):
         login = login or {"token": user.token}
         super().__init__(jvm.connect(url, database="shop", **login, **tls))
 
+    def query(self, sql, params=()):
+        """After a plain Statement with no rows, the driver lists each column twice."""
+        return self.prepare(sql)(*params)
+
     def received(self, value):
         """The driver gives a time only as a java.sql.Time, which has milliseconds."""
         if isinstance(value, time):

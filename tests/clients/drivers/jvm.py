@@ -18,7 +18,6 @@ DECODERS = {
     "time": time.fromisoformat,
     "timestamp": datetime.fromisoformat,
     "interval": lambda parts: Interval(*parts),
-    "struct": dict,
 }
 
 

@@ -66,7 +66,7 @@ PARSERS = {
 def _value(kind, value):
     if value is None:
         return None
-    if element := re.fullmatch(r"(.+)\[\]", kind):
+    if element := re.fullmatch(r"list\((.+)\)", kind):
         return [_value(element[1], item) for item in value]
     parse = PARSERS.get(kind.partition("(")[0])
     return parse(value) if parse else value
