@@ -49,8 +49,8 @@ def test_into_pandas(client):
 
 
 def test_pandas_finds_a_table_by_its_name(client):
-    frame = pandas.read_sql_table("returns", client.connection, schema="sales")
-    assert frame.to_dict("records") == [{"id": 1, "order_id": 10, "line": 2}]
+    frame = pandas.read_sql_table("order_items", client.connection, columns=["order_id", "line"])
+    assert sorted(frame.values.tolist()) == [[10, 1], [10, 2], [12, 1]]
 
 
 def test_into_polars(client):

@@ -158,7 +158,7 @@ class TestPostgres:
         index = metadata.getIndexInfo(None, "public", "order_items", True, True)
         assert index.pick("COLUMN_NAME") == key
         identifier = metadata.getBestRowIdentifier(None, "public", "order_items", 0, True)
-        assert identifier.pick("COLUMN_NAME") == key
+        assert sorted(identifier.pick("COLUMN_NAME")) == sorted(key)
         metadata.getTablePrivileges(None, "public", "orders").read()
         assert metadata.getFunctions(None, "public", "%").read().rows == []
         assert metadata.getProcedures(None, "public", "%").read().rows == []

@@ -1,6 +1,7 @@
 //! The REST gateway: a thin adapter on the [`Lake`] service, with an OpenAPI document made from its own code.
 
 mod extract;
+mod mcp;
 mod paging;
 mod problem;
 mod rdf;
@@ -12,7 +13,7 @@ use std::sync::Arc;
 
 use axum::http::{HeaderValue, Method, Uri, header};
 use axum::response::Response;
-use axum::routing::get;
+use axum::routing::{any, get};
 use axum::{Json, Router, middleware};
 use utoipa::OpenApi;
 use utoipa::openapi::security::{HttpAuthScheme, HttpBuilder, SecurityScheme};
@@ -38,6 +39,7 @@ pub fn router(lake: Arc<Lake>) -> Router {
     problem::document(&mut document);
     router
         .route("/openapi.json", get(async move || Json(document)))
+        .route("/mcp", any(mcp::answer))
         .fallback(async |uri: Uri| {
             Failure(Error::new(
                 Code::NotFound,

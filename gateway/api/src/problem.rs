@@ -6,7 +6,7 @@ use axum::response::{IntoResponse, Response};
 use serde::Serialize;
 use utoipa::ToSchema;
 use utoipa::openapi::{Content, OpenApi, Ref, ResponseBuilder};
-use vlake_lake::{Code, Error};
+use vlake_lake::{Code, Error, Place};
 
 const MEDIA_TYPE: &str = "application/problem+json";
 
@@ -33,6 +33,16 @@ pub struct Problem {
     /// For a `shape_violation`, SHACL's own report, in Turtle.
     #[serde(skip_serializing_if = "Option::is_none")]
     report: Option<String>,
+    /// Where a mistake is in the SQL.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    position: Option<Position>,
+}
+
+/// Both count from 1, and a column is a character.
+#[derive(Serialize, ToSchema)]
+struct Position {
+    line: u64,
+    column: u64,
 }
 
 fn status(code: Code) -> StatusCode {
@@ -68,6 +78,7 @@ impl From<&Error> for Problem {
             status: status(error.code).as_u16(),
             detail: error.detail.clone(),
             report: error.report.as_ref().map(|report| report.turtle()),
+            position: error.place.map(|Place { line, column }| Position { line, column }),
             code,
         }
     }

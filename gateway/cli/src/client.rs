@@ -8,7 +8,9 @@ use anyhow::{Context, Result, anyhow, bail};
 use reqwest::{Certificate, Method, RequestBuilder, Response, StatusCode, Url};
 use serde_json::Value;
 
+use crate::exit::Failure;
 use crate::local;
+use crate::progress::{self, Progress};
 
 #[derive(clap::Args, Clone)]
 #[command(next_help_heading = "Gateway")]
@@ -33,6 +35,7 @@ pub struct Connection {
     pub json: bool,
 }
 
+#[derive(Clone)]
 pub struct Client {
     http: reqwest::Client,
     pub base: Url,
@@ -79,24 +82,30 @@ impl Client {
         self.token.iter().fold(self.http.request(method, url), RequestBuilder::bearer_auth)
     }
 
-    /// A problem document becomes an error with its detail.
-    pub async fn send(&self, request: RequestBuilder) -> Result<Response> {
-        let response = request.send().await.map_err(|error| {
+    /// Fails only if there is no answer at all.
+    pub async fn exchange(&self, request: RequestBuilder) -> Result<Response, Failure> {
+        request.send().await.map_err(|error| {
             let cause = anyhow::Error::new(error).root_cause().to_string();
             let cure = match cause.contains("certificate") {
                 true => "check the host's name, or set VLAKE_CA to its CA's file",
                 false => "start it with `vlake serve`, or set VLAKE_URL, with https:// if it has TLS",
             };
-            anyhow!("cannot reach the gateway at {}: {cause}; {cure}", self.base)
-        })?;
+            Failure::unreachable(format!("cannot reach the gateway at {}: {cause}; {cure}", self.base))
+        })
+    }
+
+    /// A problem document becomes an error with its detail.
+    pub async fn send(&self, request: RequestBuilder) -> Result<Response> {
+        let response = progress::during("waiting for the gateway", self.exchange(request)).await?;
         match response.status() {
             status if status.is_success() => Ok(response),
-            StatusCode::UNAUTHORIZED if self.token.is_none() => bail!("no token was found; set VLAKE_TOKEN"),
+            StatusCode::UNAUTHORIZED if self.token.is_none() => bail!(Failure::no_token()),
             status => {
                 let problem: Value = response.json().await.unwrap_or_default();
-                bail!(problem["detail"].as_str().map_or_else(
-                    || format!("{} answered {status}; is it a vlake gateway?", self.base),
-                    Into::into
+                let unknown = || format!("{} answered {status}; is it a vlake gateway?", self.base);
+                bail!(Failure::of_problem(
+                    &problem,
+                    problem["detail"].as_str().map_or_else(unknown, Into::into)
                 ))
             }
         }
@@ -142,11 +151,20 @@ impl Client {
     }
 
     /// Copies a streamed body. If it breaks off, the query's receipt says why.
-    pub async fn download(&self, mut response: Response, out: &mut dyn Write) -> Result<()> {
+    pub async fn download(
+        &self,
+        mut response: Response,
+        out: &mut dyn Write,
+        shows_progress: bool,
+    ) -> Result<()> {
+        let progress = shows_progress.then(Progress::of_download);
         let id = response.headers().get("x-vlake-query-id").and_then(|id| id.to_str().ok()).map(String::from);
         loop {
             match response.chunk().await {
-                Ok(Some(chunk)) => out.write_all(&chunk)?,
+                Ok(Some(chunk)) => {
+                    progress.iter().for_each(|own| own.add(chunk.len()));
+                    out.write_all(&chunk)?;
+                }
                 Ok(None) => return Ok(out.flush()?),
                 Err(_) => break,
             }
@@ -156,10 +174,8 @@ impl Client {
             Some(id) => self.get(&["v1", "queries", &id]).await.unwrap_or_default(),
             None => Value::Null,
         };
-        bail!(
-            "the answer is incomplete: {}",
-            receipt["error"]["detail"].as_str().unwrap_or("the connection to the gateway broke")
-        )
+        let why = receipt["error"]["detail"].as_str().unwrap_or("the connection to the gateway broke");
+        bail!(Failure::of_problem(&receipt["error"], format!("the answer is incomplete: {why}")))
     }
 
     pub async fn json_of(&self, response: Response) -> Result<Value> {

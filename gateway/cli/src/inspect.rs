@@ -41,10 +41,9 @@ impl Inspect {
             options,
         )?)?;
         let found = source.to_metadata(source.extract_schema().await?)?;
-        found
-            .warnings
-            .iter()
-            .for_each(|warning| eprintln!("warning: {}", output::harmless(&warning.to_string())));
+        found.warnings.iter().for_each(|warning| {
+            output::mention(format!("warning: {}", output::harmless(&warning.to_string())))
+        });
         let tables = Vec::from_iter(found.entities.into_iter().filter(|entity| entity.kind.has_rows()));
         if tables.is_empty() {
             bail!(

@@ -5,22 +5,27 @@
 mod client;
 mod commands;
 mod demo;
+mod exit;
 mod inspect;
 mod local;
 mod output;
+mod progress;
+mod protocols;
 mod serve;
 mod settings;
 mod shell;
 mod tls;
 
+use std::io::Write;
 use std::process::ExitCode;
+use std::time::Duration;
 
 use anyhow::Result;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::client::{Client, Connection};
 use crate::commands::{
-    access, apply, catalog, datasets, events, imports, job, lineage, policies, queries, search, signals,
+    access, apply, catalog, datasets, events, imports, job, lineage, mcp, policies, queries, search, signals,
     sources, sparql, sql, stores, tags, templates, users, views,
 };
 
@@ -105,6 +110,10 @@ enum Command {
     Status(Connection),
     /// Print the gateway's OpenAPI document
     Openapi(Connection),
+    /// Serve an assistant on standard input and output, by the Model Context Protocol
+    Mcp(Connection),
+    /// Print a script that makes a shell complete these commands
+    Completions { shell: clap_complete::Shell },
 }
 
 #[derive(clap::Args)]
@@ -158,6 +167,31 @@ async fn run(command: Command, more: MoreConnectors) -> Result<()> {
         Command::Catalog(it) => it.arguments.run(&Client::new(it.connection)?).await,
         Command::Status(connection) => catalog::status(&Client::new(connection)?).await,
         Command::Openapi(connection) => catalog::openapi(&Client::new(connection)?).await,
+        Command::Mcp(connection) => mcp::run(&Client::new(connection)?).await,
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "vlake", &mut script);
+            Ok(std::io::stdout().write_all(&script)?)
+        }
+    }
+}
+
+/// Ctrl-C drops the command, which cancels its query and removes its half-written file.
+async fn run_until_interrupted(command: Command, more: MoreConnectors) -> Result<()> {
+    let minds_signals = matches!(&command, Command::Sql(it) if it.arguments.is_shell());
+    if minds_signals || matches!(command, Command::Demo(_) | Command::Serve(_) | Command::Run(_)) {
+        return run(command, more).await;
+    }
+    // The command may be blocked on its input, where it cannot be dropped.
+    tokio::spawn(async {
+        if tokio::signal::ctrl_c().await.is_ok() {
+            tokio::time::sleep(Duration::from_secs(1)).await;
+            std::process::exit(exit::INTERRUPTED.into());
+        }
+    });
+    tokio::select! {
+        outcome = run(command, more) => outcome,
+        Ok(()) = tokio::signal::ctrl_c() => Err(exit::Failure::interrupted().into()),
     }
 }
 
@@ -169,8 +203,8 @@ pub fn main(more: MoreConnectors) -> ExitCode {
         .thread_stack_size(vlake_lake::STACK_BYTES)
         .build();
     let outcome = runtime.map_err(Into::into).and_then(|runtime| {
-        let outcome = runtime.block_on(run(command, more));
-        runtime.shutdown_timeout(std::time::Duration::from_secs(2));
+        let outcome = runtime.block_on(run_until_interrupted(command, more));
+        runtime.shutdown_timeout(Duration::from_secs(2));
         outcome
     });
     match outcome {
@@ -185,7 +219,7 @@ pub fn main(more: MoreConnectors) -> ExitCode {
         }
         Err(error) => {
             output::complain(&error);
-            ExitCode::FAILURE
+            exit::code_of(&error).into()
         }
     }
 }

@@ -22,6 +22,10 @@ pub fn default_data_dir() -> Option<PathBuf> {
     folder("XDG_DATA_HOME", ".local/share")
 }
 
+pub fn history_file() -> Option<PathBuf> {
+    Some(folder("XDG_STATE_HOME", ".local/state")?.join("history"))
+}
+
 fn note(port: u16) -> Option<PathBuf> {
     Some(folder("XDG_STATE_HOME", ".local/state")?.join(format!("port-{port}")))
 }

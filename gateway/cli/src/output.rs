@@ -23,8 +23,13 @@ pub fn say(text: impl AsRef<str>) -> Result<()> {
     Ok(writeln!(io::stdout(), "{}", harmless(text.as_ref()))?)
 }
 
+/// Writes to standard error, if anyone is still reading it.
+pub fn mention(text: impl AsRef<str>) {
+    let _ = writeln!(io::stderr(), "{}", text.as_ref());
+}
+
 pub fn complain(error: &anyhow::Error) {
-    eprintln!("error: {}", harmless(&format!("{error:#}")));
+    mention(format!("error: {}", harmless(&format!("{error:#}"))));
 }
 
 pub fn warnings(answer: &Value) {
@@ -32,7 +37,7 @@ pub fn warnings(answer: &Value) {
         .as_array()
         .into_iter()
         .flatten()
-        .for_each(|warning| eprintln!("warning: {}", harmless(&plain(warning))));
+        .for_each(|warning| mention(format!("warning: {}", harmless(&plain(warning)))));
 }
 
 /// A value without JSON's punctuation.
@@ -115,16 +120,20 @@ impl Client {
     /// Saves a body to standard output, or to a file that appears only once it is whole.
     pub async fn save(&self, response: Response, file: Option<&Path>) -> Result<()> {
         let Some(path) = file else {
-            return self.download(response, &mut BufWriter::new(io::stdout())).await;
+            // A terminal, or a pager on it, has the rows themselves to show.
+            let is_file = std::fs::metadata("/dev/stdout").is_ok_and(|own| own.is_file());
+            return self.download(response, &mut BufWriter::new(io::stdout()), is_file).await;
         };
         let unwritable = || format!("cannot write {}", path.display());
         // A device, a pipe or a link must be written to, not replaced.
         if path.symlink_metadata().is_ok_and(|found| !found.is_file()) {
-            return self.download(response, &mut std::fs::File::create(path).with_context(unwritable)?).await;
+            return self
+                .download(response, &mut std::fs::File::create(path).with_context(unwritable)?, false)
+                .await;
         }
         let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
         let mut draft = tempfile::NamedTempFile::new_in(folder).with_context(unwritable)?;
-        self.download(response, &mut draft).await?;
+        self.download(response, &mut draft, true).await?;
         draft.persist(path).map(drop).with_context(unwritable)
     }
 }

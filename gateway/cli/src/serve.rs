@@ -8,7 +8,6 @@ use anyhow::{Context, Result};
 use axum::extract::Request;
 use axum::http::HeaderValue;
 use axum::serve::ListenerExt;
-use tokio::net::TcpListener;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
@@ -17,8 +16,9 @@ use vlake_graph::DataDir;
 use vlake_lake::Lake;
 
 use crate::local::Beacon;
+use crate::protocols::{self, Protocols};
 use crate::settings::Gateway;
-use crate::tls::TlsListener;
+use crate::tls::{self, TlsListener};
 
 /// Adds connectors to a registry. One that reads the gateway's own disk must keep to the [`LocalFiles`].
 pub type MoreConnectors = fn(Registry, LocalFiles) -> Registry;
@@ -35,6 +35,8 @@ fn registry(files: LocalFiles) -> Registry {
 
 pub struct Serving {
     pub address: SocketAddr,
+    /// The others that are served, each by its name.
+    pub protocols: Vec<(&'static str, SocketAddr)>,
     pub lake: Arc<Lake>,
     signals: [Signal; 2],
     _beacon: Option<Beacon>,
@@ -50,6 +52,9 @@ pub async fn run(gateway: Gateway, more: MoreConnectors) -> Result<()> {
         tracing::warn!(
             "tokens and rows travel in plain HTTP; give --tls-cert and --tls-key, or put a TLS proxy in front"
         );
+    }
+    for (name, address) in &serving.protocols {
+        tracing::info!("{name} is on {address}");
     }
     tracing::info!("listening on http{}://{}", if has_tls { "s" } else { "" }, serving.address);
     serving.until_stopped().await;
@@ -68,23 +73,24 @@ pub async fn start(gateway: Gateway, more: MoreConnectors) -> Result<Serving> {
     let directory = DataDir::open(&gateway.data_dir)?;
     let files = LocalFiles::new(&gateway.allow_files, std::slice::from_ref(&gateway.data_dir))
         .context("--allow-files")?;
-    let listener = TcpListener::bind(&gateway.listen).await;
-    let listener = listener.with_context(|| {
-        format!("cannot listen on {}; give another HOST:PORT with --listen", gateway.listen)
-    })?;
+    let (listener, others) =
+        (protocols::bind("listen", &gateway.listen).await?, Protocols::bind(&gateway).await?);
     let address = listener.local_addr()?;
     let lake = Lake::open(directory, more(registry(files.clone()), files), gateway.lake)?;
     let router = vlake_api::router(lake.clone());
     match gateway.tls {
         Some(files) => {
             let router = router.layer(axum::middleware::map_request(mark_secure));
-            tokio::spawn(axum::serve(TlsListener::new(listener, files)?, router).into_future())
+            tokio::spawn(
+                axum::serve(TlsListener::new(listener, tls::acceptor(&files, None)?), router).into_future(),
+            )
         }
         None => tokio::spawn(
             axum::serve(listener.tap_io(|socket| drop(socket.set_nodelay(true))), router).into_future(),
         ),
     };
-    Ok(Serving { address, lake, signals, _beacon: Beacon::light(&gateway.data_dir, address) })
+    let protocols = others.serve(&lake)?;
+    Ok(Serving { address, protocols, lake, signals, _beacon: Beacon::light(&gateway.data_dir, address) })
 }
 
 /// As a proxy would, so that the URLs in answers say `https`.

@@ -27,6 +27,18 @@ pub struct Serve {
     /// Where to serve REST [default: 127.0.0.1:8082]
     #[arg(long, env = "VLAKE_LISTEN", value_name = "HOST:PORT")]
     pub listen: Option<String>,
+    /// Where to serve the PostgreSQL protocol, such as 127.0.0.1:5433 [default: nowhere]
+    #[arg(long, env = "VLAKE_PG_LISTEN", value_name = "HOST:PORT")]
+    #[serde(alias = "pg-listen")]
+    pub pg_listen: Option<String>,
+    /// Where to serve Arrow Flight SQL, such as 127.0.0.1:8083 [default: nowhere]
+    #[arg(long, env = "VLAKE_FLIGHT_LISTEN", value_name = "HOST:PORT")]
+    #[serde(alias = "flight-listen")]
+    pub flight_listen: Option<String>,
+    /// Let those two take tokens without TLS from beyond loopback, as behind a TLS proxy
+    #[arg(long, env = "VLAKE_ALLOW_PLAINTEXT", value_parser = clap::builder::BoolishValueParser::new())]
+    #[serde(alias = "allow-plaintext")]
+    allow_plaintext: bool,
     /// A folder under which file:// and sqlite:// sources may lie; repeat it, or put : between several
     #[arg(long, env = "VLAKE_ALLOW_FILES", value_name = "DIR", value_delimiter = ':')]
     #[serde(alias = "allow-files")]
@@ -43,6 +55,10 @@ pub struct Serve {
     #[arg(long, env = "VLAKE_QUERY_TIMEOUT", value_name = "DURATION")]
     #[serde(alias = "query-timeout")]
     query_timeout: Option<String>,
+    /// The longest that a query waits for its client to take more of the answer [default: 5m]
+    #[arg(long, env = "VLAKE_CLIENT_TIMEOUT", value_name = "DURATION")]
+    #[serde(alias = "client-timeout")]
+    client_timeout: Option<String>,
     /// How long receipts of queries and records of changes are kept [default: 90d]
     #[arg(long, env = "VLAKE_RECEIPT_RETENTION", value_name = "DURATION")]
     #[serde(alias = "receipt-retention")]
@@ -51,7 +67,7 @@ pub struct Serve {
     #[arg(long, env = "VLAKE_RESET_ADMIN_TOKEN", value_parser = clap::builder::BoolishValueParser::new())]
     #[serde(alias = "reset-admin-token")]
     reset_admin_token: bool,
-    /// A PEM file with the certificate and its chain, to serve HTTPS
+    /// A PEM file with the certificate and its chain, for TLS on every listener
     #[arg(long, env = "VLAKE_TLS_CERT", value_name = "FILE")]
     #[serde(alias = "tls-cert")]
     tls_cert: Option<PathBuf>,
@@ -122,6 +138,9 @@ pub struct Serve {
 pub struct Gateway {
     pub data_dir: PathBuf,
     pub listen: String,
+    pub pg_listen: Option<String>,
+    pub flight_listen: Option<String>,
+    pub allows_plaintext: bool,
     pub allow_files: Vec<PathBuf>,
     pub log: tracing::Level,
     pub tls: Option<tls::Files>,
@@ -184,6 +203,7 @@ impl Serve {
                 self.query_memory_limit.or(file.query_memory_limit),
             )?,
             query_timeout: duration("query-timeout", self.query_timeout.or(file.query_timeout), "1h")?,
+            client_timeout: duration("client-timeout", self.client_timeout.or(file.client_timeout), "5m")?,
             receipt_retention: duration(
                 "receipt-retention",
                 self.receipt_retention.or(file.receipt_retention),
@@ -198,6 +218,9 @@ impl Serve {
                 .or_else(local::default_data_dir)
                 .context("there is no home folder; give --data-dir")?,
             listen: self.listen.or(file.listen).unwrap_or(DEFAULT_LISTEN.into()),
+            pg_listen: self.pg_listen.or(file.pg_listen).filter(|own| !own.is_empty()),
+            flight_listen: self.flight_listen.or(file.flight_listen).filter(|own| !own.is_empty()),
+            allows_plaintext: self.allow_plaintext || file.allow_plaintext,
             allow_files: if self.allow_files.is_empty() { file.allow_files } else { self.allow_files },
             log: log.map_err(|_| anyhow!("--log must be error, warn, info or debug"))?,
             tls,

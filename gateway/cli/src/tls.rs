@@ -1,4 +1,4 @@
-//! TLS on the listener. A certificate that is replaced on disk is used from the next connection.
+//! TLS on the listeners. A certificate that is replaced on disk is used from the next connection.
 
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
@@ -69,13 +69,19 @@ pub struct TlsListener {
     handshakes: JoinSet<Option<(TlsStream<TcpStream>, SocketAddr)>>,
 }
 
+/// `protocol` is what clients name the one that is spoken inside, where they must.
+pub fn acceptor(files: &Files, protocol: Option<&[u8]>) -> Result<TlsAcceptor> {
+    let identity = Identity { loaded: Mutex::new((stamps(files), load(files)?)), files: files.clone() };
+    let builder = ServerConfig::builder_with_provider(default_provider().into())
+        .with_safe_default_protocol_versions()?;
+    let mut config = builder.with_no_client_auth().with_cert_resolver(Arc::new(identity));
+    config.alpn_protocols.extend(protocol.map(Vec::from));
+    Ok(Arc::new(config).into())
+}
+
 impl TlsListener {
-    pub fn new(plain: TcpListener, files: Files) -> Result<Self> {
-        let identity = Identity { loaded: Mutex::new((stamps(&files), load(&files)?)), files };
-        let builder = ServerConfig::builder_with_provider(default_provider().into())
-            .with_safe_default_protocol_versions()?;
-        let config = builder.with_no_client_auth().with_cert_resolver(Arc::new(identity));
-        Ok(Self { plain, acceptor: Arc::new(config).into(), handshakes: JoinSet::new() })
+    pub fn new(plain: TcpListener, acceptor: TlsAcceptor) -> Self {
+        Self { plain, acceptor, handshakes: JoinSet::new() }
     }
 }
 

@@ -1,4 +1,5 @@
 use vlake_connector::ErrorKind;
+use vlake_planner::{Fault, Place};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -9,6 +10,9 @@ pub struct Error {
     /// Names the cause, and the cure where there is one.
     pub detail: String,
     pub report: Option<std::sync::Arc<vlake_graph::Report>>,
+    /// For a mistake in SQL: its kind, and where it is.
+    pub fault: Option<Fault>,
+    pub place: Option<Place>,
 }
 
 /// What kind of failure it is. The names are part of the public contract.
@@ -52,7 +56,7 @@ impl Code {
 
 impl Error {
     pub fn new(code: Code, detail: impl Into<String>) -> Self {
-        Self { code, detail: detail.into(), report: None }
+        Self { code, detail: detail.into(), report: None, fault: None, place: None }
     }
 
     pub fn invalid(detail: impl Into<String>) -> Self {
@@ -98,7 +102,8 @@ impl From<vlake_graph::Error> for Error {
             vlake_graph::Error::TooLarge(detail) => Self::new(Code::TooLarge, detail),
             vlake_graph::Error::TimedOut(detail) => Self::new(Code::TimedOut, detail),
             vlake_graph::Error::Violations(report) => {
-                Self { code: Code::ShapeViolation, detail: report.to_string(), report: Some(report.into()) }
+                let detail = report.to_string();
+                Self { report: Some(report.into()), ..Self::new(Code::ShapeViolation, detail) }
             }
             vlake_graph::Error::Storage(detail) => Self::new(Code::Internal, detail),
         }
@@ -126,6 +131,14 @@ impl From<vlake_planner::Error> for Error {
         let code = match &error {
             E::Source { table, cause } => return Self::of_source(&format!("reading {table}"), cause),
             E::Internal(_) => return Self::internal(error),
+            E::Mistake(mistake) => {
+                let code = match mistake.fault {
+                    Fault::Table => Code::NotFound,
+                    Fault::Syntax | Fault::Column | Fault::Function => Code::InvalidSql,
+                    Fault::DivisionByZero | Fault::Conversion | Fault::Overflow => Code::QueryFailed,
+                };
+                return Self { fault: Some(mistake.fault), ..Self::new(code, &mistake.detail) };
+            }
             E::Invalid(_) => Code::InvalidSql,
             E::ReadOnly(_) => Code::ReadOnly,
             E::NotFound(_) => Code::NotFound,

@@ -36,6 +36,8 @@ pub struct Settings {
     /// And for those of any one query.
     pub query_memory_limit: Option<usize>,
     pub query_timeout: Duration,
+    /// The longest that a query waits for its client to take more of the answer.
+    pub client_timeout: Duration,
     pub receipt_retention: Duration,
     pub oidc: Option<OidcSettings>,
     /// The identity provider's group whose members are administrators.

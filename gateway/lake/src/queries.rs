@@ -3,20 +3,22 @@
 use std::collections::{BTreeSet, HashMap};
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
+use std::time::Duration;
 
 use arrow::array::RecordBatch;
-use arrow::datatypes::SchemaRef;
+use arrow::datatypes::{DataType, SchemaRef};
 use futures::stream::BoxStream;
 use futures::{FutureExt, StreamExt, TryStreamExt};
 use parking_lot::Mutex;
+use tokio::sync::mpsc::error::SendTimeoutError;
 use tokio::sync::{mpsc, oneshot};
 use uuid::Uuid;
 use vlake_graph::now;
-use vlake_planner::{Plan, ScanReport, bytes_of};
+use vlake_planner::{CatalogView, Description, Engine, Plan, ScanReport, bytes_of};
 use vlake_receipts::{Failure, Receipt, ScanRecord, State};
 
 use crate::door::Door;
-use crate::{Code, Error, Lake, Question, Result, Session};
+use crate::{Code, Error, Lake, Question, Result, Session, Settings};
 
 /// The most of any one text that a receipt keeps.
 const RECORDED_BYTES: usize = 64 << 10;
@@ -59,6 +61,8 @@ fn recorded(text: &str) -> String {
 pub(crate) struct Run {
     lake: Arc<Lake>,
     pub receipt: Receipt,
+    /// The caller's own limit.
+    timeout: Option<Duration>,
 }
 
 impl Run {
@@ -70,6 +74,7 @@ impl Run {
             user_id: user.id,
             as_user: session.actor.as_ref().map(|_| session.user.caller.name.clone()),
             signed_in_by: Some(session.sign_in.as_str().into()),
+            protocol: Some(session.protocol.into()),
             source: None,
             views: BTreeSet::new(),
             policies: BTreeSet::new(),
@@ -84,7 +89,7 @@ impl Run {
             datasets: Vec::new(),
             scans: Vec::new(),
         };
-        Self { lake: session.lake.clone(), receipt }
+        Self { lake: session.lake.clone(), receipt, timeout: None }
     }
 
     /// Records that it never started, and gives the error back.
@@ -101,7 +106,12 @@ impl Run {
         plan: Option<Plan>,
         rows_and_bytes: fn(&T) -> (usize, u64),
     ) -> Result<Answer<T>> {
-        let (id, timeout) = (self.receipt.id, self.lake.settings.query_timeout);
+        let (id, Settings { query_timeout, client_timeout, .. }) = (self.receipt.id, &self.lake.settings);
+        let patience = *client_timeout;
+        let (timeout, limit) = match self.timeout.filter(|own| own < query_timeout) {
+            Some(own) => (own, "its statement timeout"),
+            None => (*query_timeout, "the gateway's --query-timeout"),
+        };
         let (cancel, cancelled) = oneshot::channel();
         self.note_scans(plan.iter().flat_map(Plan::scans));
         self.lake.running.0.lock().insert(id, (self.receipt.user_id, cancel));
@@ -117,7 +127,15 @@ impl Run {
                     let (rows, bytes) = rows_and_bytes(&item);
                     self.receipt.rows += rows as u64;
                     self.receipt.bytes += bytes;
-                    sender.send(item).await.map_err(|_| gone())?;
+                    sender.send_timeout(item, patience).await.map_err(|cause| match cause {
+                        SendTimeoutError::Closed(_) => gone(),
+                        SendTimeoutError::Timeout(_) => Error::new(
+                            Code::TimedOut,
+                            format!(
+                                "the client took nothing for the gateway's --client-timeout of {patience:?}"
+                            ),
+                        ),
+                    })?;
                 }
                 Ok(())
             };
@@ -126,7 +144,7 @@ impl Run {
                 Ok(reason) = cancelled => Err(Error::new(Code::Cancelled, reason)),
                 () = sender.closed() => Err(gone()),
                 () = tokio::time::sleep(timeout) => {
-                    Err(Error::new(Code::TimedOut, format!("the query ran longer than the gateway's --query-timeout of {timeout:?}")))
+                    Err(Error::new(Code::TimedOut, format!("the query ran longer than {limit} of {timeout:?}")))
                 }
             };
             drop(items);
@@ -179,19 +197,25 @@ pub(crate) fn planned<T>(plan: impl FnOnce() -> vlake_planner::Result<T>) -> Res
     Ok(std::panic::catch_unwind(AssertUnwindSafe(plan)).map_err(panicked)??)
 }
 
+/// Likewise for a caller's own SQL, in which an error then has its place.
+fn placed<T>(sql: &str, plan: impl FnOnce() -> vlake_planner::Result<T>) -> Result<T> {
+    let mut place = None;
+    let outcome = planned(|| {
+        plan().inspect_err(|error| {
+            if let vlake_planner::Error::Mistake(mistake) = error {
+                place = mistake.place(sql);
+            }
+        })
+    });
+    outcome.map_err(|error| Error { place, ..error })
+}
+
 impl Session {
     pub async fn query(&self, question: Question) -> Result<Rows> {
         self.clone()
             .blocking(move |session| {
-                let (mut run, door) = (
-                    Run::new(session, &question.sql, &question.recorded_params()),
-                    Arc::new(Door::new(session)),
-                );
-                let plan = planned(|| session.lake.engine.plan(&question, door.clone()));
-                run.receipt.datasets = door.datasets(&plan.as_ref().map(Plan::scans).unwrap_or_default());
-                let used = std::mem::take(&mut *door.used.lock());
-                (run.receipt.source, run.receipt.views, run.receipt.policies) =
-                    (question.source, used.views, used.policies);
+                let (run, plan) =
+                    session.plan(&question, |door| session.lake.engine.plan(&question, door), Plan::scans);
                 match plan {
                     Ok(mut plan) => {
                         let (schema, batches) = (plan.schema.clone(), plan.execute().err_into().boxed());
@@ -203,6 +227,56 @@ impl Session {
                 }
             })
             .await
+    }
+
+    /// What a query takes and gives, before its parameters have values.
+    pub async fn describe(&self, question: Question) -> Result<Description> {
+        self.foresee(question, Engine::describe).await
+    }
+
+    pub async fn parameter_types(&self, question: Question) -> Result<Vec<DataType>> {
+        self.foresee(question, Engine::parameter_types).await
+    }
+
+    /// The very columns that the query would give now.
+    pub async fn columns(&self, question: Question) -> Result<SchemaRef> {
+        self.foresee(question, |engine, question, door| Ok(engine.plan(question, door)?.schema)).await
+    }
+
+    /// It touches no source, and only a refusal leaves a receipt.
+    async fn foresee<T: Send + 'static>(
+        &self,
+        question: Question,
+        ask: fn(&Engine, &Question, Arc<dyn CatalogView>) -> vlake_planner::Result<T>,
+    ) -> Result<T> {
+        let foresee = move |session: &Self| {
+            let (run, outcome) =
+                session.plan(&question, |door| ask(&session.lake.engine, &question, door), |_| Vec::new());
+            outcome.map_err(|error| run.refuse(error))
+        };
+        self.clone().blocking(foresee).await
+    }
+
+    /// Gives also the run whose receipt says what the query asked for.
+    fn plan<T>(
+        &self,
+        question: &Question,
+        plan: impl FnOnce(Arc<Door>) -> vlake_planner::Result<T>,
+        scans: fn(&T) -> Vec<ScanReport>,
+    ) -> (Run, Result<T>) {
+        let (mut run, door) =
+            (Run::new(self, &question.sql, &question.recorded_params()), Arc::new(Door::new(self)));
+        let plan = placed(&question.sql, || plan(door.clone()));
+        run.receipt.datasets = door.datasets(&plan.as_ref().map(scans).unwrap_or_default());
+        let used = std::mem::take(&mut *door.used.lock());
+        (run.receipt.source, run.receipt.views, run.receipt.policies, run.timeout) =
+            (question.source.clone(), used.views, used.policies, question.timeout);
+        (run, plan)
+    }
+
+    /// Cancels a query of the caller's own, without waiting for anything.
+    pub fn interrupt(&self, id: Uuid, reason: &'static str) {
+        self.lake.running.cancel_where(|running| running == (id, self.user.id), reason);
     }
 
     /// A query that has ended is left as it is.

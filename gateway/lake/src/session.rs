@@ -19,6 +19,8 @@ pub struct Session {
     /// With the groups and attributes that their credential claims.
     pub(crate) user: Arc<User>,
     pub(crate) sign_in: SignIn,
+    /// How the caller is connected, for receipts.
+    pub(crate) protocol: &'static str,
     /// The administrator who is acting as the user.
     pub(crate) actor: Option<Arc<User>>,
     pub(crate) rules: Rules,
@@ -57,6 +59,7 @@ impl Session {
             snapshot,
             user,
             sign_in,
+            protocol: "rest",
             actor: None,
             rules,
             restricted: Arc::default(),
@@ -70,6 +73,11 @@ impl Session {
         work: impl FnOnce(&Self) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         lake::blocking(move || work(&self)).await
+    }
+
+    /// Names the protocol that its receipts show, if that is not REST.
+    pub fn over(self, protocol: &'static str) -> Self {
+        Self { protocol, ..self }
     }
 
     pub fn caller(&self) -> &Arc<User> {
@@ -88,6 +96,7 @@ impl Session {
     pub(crate) fn seeing(&self, snapshot: Arc<Snapshot>) -> Self {
         Self {
             actor: self.actor.clone(),
+            protocol: self.protocol,
             ..Self::new(self.lake.clone(), snapshot, self.user.clone(), self.sign_in)
         }
     }

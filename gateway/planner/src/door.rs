@@ -4,6 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+use chrono::{SubsecRound, Utc};
 use datafusion::arrow::datatypes::{Field, Schema, SchemaRef};
 use datafusion::catalog::{
     CatalogProvider, MemoryCatalogProvider, MemoryCatalogProviderList, MemorySchemaProvider, TableProvider,
@@ -52,6 +53,8 @@ impl<'a> Tables<'a> {
     pub fn new(mut state: SessionState, hash: &'a ScalarUDF, view: Arc<dyn CatalogView>) -> Self {
         state.register_catalog_list(Arc::new(MemoryCatalogProviderList::new()));
         state.mark_start_execution();
+        // Sources and clients count in microseconds.
+        state.execution_props_mut().query_execution_start_time = Some(Utc::now().trunc_subsecs(6));
         let (scans, nesting, planned, relations, deepest) = Default::default();
         Self { state, scans, view, hash, nesting, planned, relations, deepest }
     }
@@ -59,6 +62,11 @@ impl<'a> Tables<'a> {
     pub fn plan(&self, question: &Question) -> Result<(LogicalPlan, Option<Headings>)> {
         let (statement, names) = sql::prepare(question, &*self.view, self)?;
         Ok((self.logical(statement)?, names))
+    }
+
+    /// With a placeholder still in the place of each parameter that has no type.
+    pub fn plan_open(&self, question: &Question) -> Result<LogicalPlan> {
+        self.logical(sql::prepare_open(question, &*self.view, self)?)
     }
 
     /// A view's query, with the names that its columns are read by.

@@ -1,73 +1,30 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use datafusion::arrow::datatypes::SchemaRef;
+use datafusion::arrow::datatypes::{DataType, SchemaRef};
 use datafusion::execution::memory_pool::GreedyMemoryPool;
 use datafusion::execution::runtime_env::{RuntimeEnv, RuntimeEnvBuilder};
 use datafusion::execution::{FunctionRegistry, SessionState, SessionStateBuilder, TaskContext};
-use datafusion::logical_expr::ScalarUDF;
+use datafusion::logical_expr::{LogicalPlan, LogicalPlanBuilder, ScalarUDF};
 use datafusion::optimizer::{Analyzer, Optimizer};
 use datafusion::physical_optimizer::optimizer::PhysicalOptimizer;
 use datafusion::prelude::SessionConfig;
 use vlake_metamodel::Entity;
 
-use crate::door::Tables;
-use crate::exactness::{Exactness, NullJoins, SqlTypes};
+use crate::door::{Tables, headed};
+use crate::exactness::{Exactness, NullJoins, SqlTypes, in_zone};
 use crate::explain::Explanation;
 use crate::memory::QueryPool;
 use crate::plan::{Course, Plan};
 use crate::scan::{KeyedHash, Restrictions};
-use crate::{CatalogView, Error, Expression, Identity, MemoryLimits, Origins, Result, json};
+use crate::{
+    CatalogView, Description, Error, Expression, Identity, MemoryLimits, Origins, Question, Result, json,
+    parameters,
+};
 
 /// Up to this size, the side of a join that is kept in memory is one table that all threads search. A larger one
 /// is divided among them, and so is the other side.
 const SHARED_JOIN_BYTES: usize = 32 << 20;
-
-#[derive(Clone, Debug, Default)]
-pub struct Question {
-    pub sql: String,
-    /// The values of `$1`, `$2`… or of each `?`.
-    pub params: Vec<serde_json::Value>,
-    /// The source of tables that are named without one.
-    pub source: Option<String>,
-    /// The value of each `$name`.
-    pub named: Vec<(String, Constant)>,
-}
-
-#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Constant {
-    Boolean(bool),
-    Integer(String),
-    /// With a point, and all its digits.
-    Decimal(String),
-    Double(String),
-    Text(String),
-    Date(String),
-    Timestamp(String),
-}
-
-impl Question {
-    /// Its parameters as a receipt keeps them: named ones are one object, which no other parameter can be.
-    pub fn recorded_params(&self) -> Vec<serde_json::Value> {
-        let named = self.named.iter().map(|(name, value)| (name.clone(), serde_json::json!(value)));
-        if self.named.is_empty() {
-            self.params.clone()
-        } else {
-            vec![serde_json::Value::Object(named.collect())]
-        }
-    }
-
-    pub fn of_record(sql: String, params: Vec<serde_json::Value>, source: Option<String>) -> Self {
-        let named = params
-            .first()
-            .and_then(|own| serde_json::from_value::<std::collections::BTreeMap<_, _>>(own.clone()).ok());
-        match named {
-            Some(named) => Self { sql, source, named: Vec::from_iter(named), params: Vec::new() },
-            None => Self { sql, params, source, named: Vec::new() },
-        }
-    }
-}
 
 pub struct Engine {
     /// It has no tables. Each query gets a copy with the tables that it names.
@@ -128,9 +85,38 @@ impl Engine {
         let tables = Tables::new(self.base.clone(), &self.hash, view);
         let (logical, names) = tables.plan(question)?;
         let (logical, explanation) = Explanation::split(logical);
-        let optimized = tables.state.optimize(&logical)?;
+        let (state, mut logical) = (&tables.state, analyzed(&tables, logical)?);
+        if question.most_rows.is_some() {
+            logical = LogicalPlanBuilder::from(logical).limit(0, question.most_rows)?.build()?;
+        }
+        if let Some(zone) = &question.time_zone {
+            logical = in_zone(logical, zone)?;
+        }
+        let optimized = state.optimizer().optimize(logical, state, |_, _| {})?;
         let course = Course { state: tables.state, optimized, scans: tables.scans, context: self.context() };
         Plan::new(course, names, explanation)
+    }
+
+    /// The types of a query's parameters, which need no values yet, and of its answer.
+    pub fn describe(&self, question: &Question, view: Arc<dyn CatalogView>) -> Result<Description> {
+        let params = self.parameter_types(question, view.clone())?;
+        let blank = Question {
+            params: vec![serde_json::Value::Null; params.len()],
+            types: params.iter().cloned().map(Some).collect(),
+            ..question.clone()
+        };
+        let tables = Tables::new(self.base.clone(), &self.hash, view);
+        let (logical, names) = tables.plan(&blank)?;
+        let schema = match Explanation::split(logical) {
+            (_, Some(_)) => Explanation::schema(),
+            (logical, None) => headed(analyzed(&tables, logical)?.schema().as_arrow(), names),
+        };
+        Ok(Description { params, schema })
+    }
+
+    /// Each as the question gives it, or else as the SQL around it suggests, or else text.
+    pub fn parameter_types(&self, question: &Question, view: Arc<dyn CatalogView>) -> Result<Vec<DataType>> {
+        parameters::types(&Tables::new(self.base.clone(), &self.hash, view), question)
     }
 
     /// A plan holds the functions that it calls, so its context needs none.
@@ -160,12 +146,7 @@ impl Engine {
     /// The columns that a view with this name and SQL has for the caller. It fails if they could not run it.
     pub fn describe_view(&self, name: &str, sql: &str, view: Arc<dyn CatalogView>) -> Result<SchemaRef> {
         let tables = Tables::new(self.base.clone(), &self.hash, view);
-        let (plan, analyzer) = (tables.plan_view(name, sql)?, tables.state.analyzer());
-        Ok(analyzer
-            .execute_and_check(plan, tables.state.config_options(), |_, _| {})?
-            .schema()
-            .inner()
-            .clone())
+        Ok(analyzed(&tables, tables.plan_view(name, sql)?)?.schema().inner().clone())
     }
 
     /// Each of those columns by its name, with the tables' columns that it is made from.
@@ -198,4 +179,9 @@ impl Engine {
     fn restrictions<'a>(&'a self, identity: &'a Identity) -> Restrictions<'a> {
         Restrictions { state: &self.base, identity, hash: &self.hash }
     }
+}
+
+/// With every conversion written out.
+fn analyzed(tables: &Tables<'_>, plan: LogicalPlan) -> Result<LogicalPlan> {
+    Ok(tables.state.analyzer().execute_and_check(plan, tables.state.config_options(), |_, _| {})?)
 }

@@ -1,6 +1,8 @@
 use datafusion::arrow::error::ArrowError;
 use datafusion::common::{DataFusionError, SchemaError};
 
+use crate::mistake::{Fault, Mistake, nearest};
+
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 #[derive(Clone, Debug, thiserror::Error)]
@@ -8,6 +10,8 @@ pub enum Error {
     /// The SQL does not parse, or does not fit its tables.
     #[error("{0}")]
     Invalid(String),
+    #[error("{}", .0.detail)]
+    Mistake(Mistake),
     #[error("{0}")]
     ReadOnly(String),
     /// A table does not exist, or the caller may not know that it does.
@@ -40,6 +44,7 @@ impl Error {
         match self {
             Self::Invalid(text) => Self::Invalid(placed(text)),
             Self::NotFound(text) => Self::NotFound(placed(text)),
+            Self::Mistake(own) => Self::Mistake(Mistake { detail: placed(own.detail), name: None, ..own }),
             other => other,
         }
     }
@@ -58,11 +63,15 @@ impl From<DataFusionError> for Error {
             return own.clone();
         }
         match error.find_root() {
-            DataFusionError::SchemaError(cause, _) => Self::Invalid(of_schema(cause)),
+            DataFusionError::SchemaError(cause, _) => of_schema(cause),
             DataFusionError::NotImplemented(what) if what.starts_with("Physical plan does not support logical expression") => {
                 Self::Invalid("not supported: a subquery in this place or with this correlation; write it as a join".into())
             }
             DataFusionError::NotImplemented(what) => Self::Invalid(format!("not supported: {}", what.chars().take(300).collect::<String>())),
+            DataFusionError::Plan(why) if why.starts_with("Invalid function '") => {
+                let name = why.split('\'').nth(1).unwrap_or_default().split('.').map(Into::into);
+                Mistake::about(Fault::Function, name, why.clone())
+            }
             root @ (DataFusionError::SQL(..) | DataFusionError::Plan(_)) => Self::Invalid(root.message().replace("While expanding wildcard, ", "")),
             DataFusionError::ResourcesExhausted(why) if why.contains(crate::memory::PAST_OWN_LIMIT) => Self::OutOfMemory(
                 "the query needs more memory than one query may have; narrow it, or raise --query-memory-limit and --memory-limit".into(),
@@ -70,7 +79,12 @@ impl From<DataFusionError> for Error {
             DataFusionError::ResourcesExhausted(_) => Self::OutOfMemory(
                 "the query needs more memory or spill space than the gateway has free; narrow it, or raise --memory-limit".into(),
             ),
-            DataFusionError::ArrowError(cause, _) if matches!(**cause, ArrowError::DivideByZero) => Self::Execution("division by zero".into()),
+            root @ DataFusionError::ArrowError(cause, _) => match **cause {
+                ArrowError::DivideByZero => Mistake::of(Fault::DivisionByZero, "division by zero".into()),
+                ArrowError::CastError(_) | ArrowError::ParseError(_) => Mistake::of(Fault::Conversion, root.message().into()),
+                ArrowError::ArithmeticOverflow(_) => Mistake::of(Fault::Overflow, root.message().into()),
+                _ => Self::Execution(root.message().into()),
+            },
             root @ (DataFusionError::IoError(_) | DataFusionError::ExecutionJoin(_)) => Self::Internal(root.message().into()),
             root => Self::Execution(root.message().into()),
         }
@@ -78,8 +92,10 @@ impl From<DataFusionError> for Error {
 }
 
 /// The engine knows only the columns that the caller may see, so it can suggest no other.
-fn of_schema(error: &SchemaError) -> String {
-    let SchemaError::FieldNotFound { field, valid_fields } = error else { return error.to_string() };
+fn of_schema(error: &SchemaError) -> Error {
+    let SchemaError::FieldNotFound { field, valid_fields } = error else {
+        return Error::Invalid(error.to_string());
+    };
     let mut names: Vec<_> = valid_fields
         .iter()
         .filter(|column| !column.name.starts_with('#'))
@@ -92,5 +108,10 @@ fn of_schema(error: &SchemaError) -> String {
         1..=40 => format!("there are {}", names.join(", ")),
         _ => "DESCRIBE lists a table's columns".into(),
     };
-    format!("column {} does not exist; {known}", field.quoted_flat_name())
+    let guess = nearest(&field.name, &names, |name| name.trim_matches('"'))
+        .map(|name| format!("; did you mean {name}?"));
+    let detail =
+        format!("column {} does not exist; {known}{}", field.quoted_flat_name(), guess.unwrap_or_default());
+    let table = field.relation.as_ref().map(|table| table.table().to_owned());
+    Mistake::about(Fault::Column, table.into_iter().chain([field.name.clone()]), detail)
 }

@@ -13,17 +13,22 @@ mod information_schema;
 mod json;
 mod keys;
 mod memory;
+mod mistake;
 mod origins;
+mod parameters;
 mod plan;
+mod question;
 mod scan;
 mod sql;
 mod view;
 
-pub use engine::{Constant, Engine, Question};
+pub use engine::Engine;
 pub use error::{Error, Result};
 pub use memory::MemoryLimits;
+pub use mistake::{Fault, Mistake, Place};
 pub use origins::Origins;
 pub use plan::Plan;
+pub use question::{Constant, Description, Question};
 pub use scan::{Gate, ScanReport, bytes_of};
 pub use sql::{MAX_SQL_BYTES, STACK_BYTES, check_expression, quoted};
 pub use view::{

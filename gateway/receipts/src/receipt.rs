@@ -29,6 +29,9 @@ pub struct Receipt {
     /// `token`, `oidc` or `kerberos`.
     #[serde(default)]
     pub signed_in_by: Option<String>,
+    /// `rest`, `postgres`, `flight` or `mcp`.
+    #[serde(default)]
+    pub protocol: Option<String>,
     /// The source of tables that were named without one.
     #[serde(default)]
     pub source: Option<String>,

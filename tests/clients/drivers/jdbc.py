@@ -53,7 +53,7 @@ class PostgresBinary(PostgresText):
 class Flight(Jdbc):
     protocol = "flight"
 
-    def __init__(self, user, jvm, **login):
+    def __init__(self, user, jvm, /, **login):
         url = f"jdbc:arrow-flight-sql://{user.host}:{user.flight_port}"
         tls = {"tlsRootCerts": user.ca} if user.ca else {"useEncryption": "false"}
         login = login or {"token": user.token}

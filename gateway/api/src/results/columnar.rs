@@ -2,16 +2,15 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions, StringArray};
+use arrow::array::{RecordBatch, RecordBatchOptions};
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
-use arrow::error::ArrowError;
 use arrow::ipc::writer::StreamWriter;
 use parquet::arrow::ArrowWriter;
 use parquet::basic::Compression;
 use parquet::file::properties::WriterProperties;
+use vlake_cells::Cells;
 use vlake_lake::{Error, Result};
 
-use super::cells::{Cells, Shape};
 use super::{Encoder, distinct_names, unwritable};
 
 /// A row group is held in memory until it is this large.
@@ -64,15 +63,6 @@ fn goes_as_text(data_type: &DataType) -> bool {
     }
 }
 
-fn as_text(column: &ArrayRef) -> std::result::Result<ArrayRef, ArrowError> {
-    let cells = Cells::new(column)?;
-    let text = |row| {
-        let mut text = String::new();
-        cells.text(row, &mut text).map(|shape| (shape != Shape::Null).then_some(text))
-    };
-    Ok(Arc::new((0..column.len()).map(text).collect::<std::result::Result<StringArray, _>>()?))
-}
-
 impl Parquet {
     pub fn new(schema: &SchemaRef) -> Result<Self> {
         let fields = schema.fields().iter().zip(distinct_names(schema)).map(|(field, name)| {
@@ -94,7 +84,7 @@ impl Parquet {
 impl Encoder for Parquet {
     fn batch(&mut self, batch: &RecordBatch) -> Result<Vec<u8>> {
         let columns = batch.columns().iter().map(|column| {
-            if goes_as_text(column.data_type()) { as_text(column) } else { Ok(column.clone()) }
+            if goes_as_text(column.data_type()) { Cells::texts(column) } else { Ok(column.clone()) }
         });
         let rows = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
         let batch = columns

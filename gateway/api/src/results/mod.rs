@@ -1,6 +1,5 @@
 //! An answer's rows as a streamed body. One that is cut short is malformed in its format and in HTTP alike.
 
-mod cells;
 mod columnar;
 mod text;
 

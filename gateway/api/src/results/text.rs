@@ -6,10 +6,10 @@ use serde::Serialize;
 use serde_json::json;
 use utoipa::ToSchema;
 use uuid::Uuid;
+use vlake_cells::{Cells, Object, Shape};
 use vlake_lake::{Error, Result};
 use vlake_metamodel::type_name;
 
-use super::cells::{Cells, Object, Shape};
 use super::{Encoder, distinct_names, unwritable};
 use crate::problem::Problem;
 
@@ -47,12 +47,8 @@ impl Encoder for Json {
     fn batch(&mut self, batch: &RecordBatch) -> Result<Vec<u8>> {
         let (mut out, columns) = (std::mem::take(&mut self.head), columns(batch)?);
         for row in 0..batch.num_rows() {
-            out.push_str(if std::mem::replace(&mut self.has_rows, true) { ",[" } else { "[" });
-            for (at, cells) in columns.iter().enumerate() {
-                out.extend((at > 0).then_some(','));
-                cells.json(row, &mut out).map_err(unwritable)?;
-            }
-            out.push(']');
+            out.extend(std::mem::replace(&mut self.has_rows, true).then_some(','));
+            Cells::json_row(&columns, row, &mut out).map_err(unwritable)?;
         }
         Ok(out.into())
     }

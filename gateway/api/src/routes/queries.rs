@@ -74,7 +74,7 @@ async fn run_query(
         if let Some(user) = as_user {
             session = session.as_user(&user, &sql)?;
         }
-        Question { sql, params: params.unwrap_or_default(), source, named: Vec::new() }
+        Question { sql, params: params.unwrap_or_default(), source, ..Question::default() }
     } else {
         Question {
             sql: String::from_utf8(body).map_err(|_| Error::invalid("the SQL is not UTF-8"))?,

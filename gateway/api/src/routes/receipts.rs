@@ -84,6 +84,8 @@ struct Receipt {
     as_user: Option<String>,
     /// `token`, `oidc` or `kerberos`.
     signed_in_by: Option<String>,
+    /// `rest`, `postgres`, `flight` or `mcp`.
+    protocol: Option<String>,
     sql: String,
     params: Vec<Value>,
     /// `running`, `succeeded`, `failed`, `cancelled`, or `interrupted` if the gateway stopped first.
@@ -159,6 +161,7 @@ impl From<vlake_receipts::Receipt> for Receipt {
             user: receipt.user,
             as_user: receipt.as_user,
             signed_in_by: receipt.signed_in_by,
+            protocol: receipt.protocol,
             sql: receipt.sql,
             params: receipt.params,
             state: receipt.state,

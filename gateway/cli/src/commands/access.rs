@@ -98,8 +98,8 @@ impl Reviews {
 /// After a harvest.
 pub fn mention_reviews(answer: &Value) {
     if answer["reviews"].as_array().is_some_and(|reviews| !reviews.is_empty()) {
-        eprintln!(
-            "note: tags are suggested, or something is closed until a steward decides; see `vlake review`"
+        output::mention(
+            "note: tags are suggested, or something is closed until a steward decides; see `vlake review`",
         );
     }
 }

@@ -104,9 +104,9 @@ impl Command {
                 let reports = objects(&super::read_text(&file)?)
                     .with_context(|| format!("{} is not JSON", file.display()))?;
                 let refused = transport.send(client, &reports).await?;
-                refused
-                    .iter()
-                    .for_each(|(index, why)| eprintln!("report {}: {}", index + 1, output::harmless(why)));
+                refused.iter().for_each(|(index, why)| {
+                    output::mention(format!("report {}: {}", index + 1, output::harmless(why)))
+                });
                 if !refused.is_empty() {
                     bail!(
                         "refused {} of {}; any others are stored",
@@ -159,7 +159,7 @@ impl Backfill {
         let [rows, refused] = ["rows", "refused"].map(|member| answer[member].as_u64().unwrap_or(0) as usize);
         client.print(&answer, || {
             list(&answer["faults"]).iter().for_each(|own| {
-                eprintln!("line {}: {}", own["line"], output::harmless(&plain(&own["reason"])))
+                output::mention(format!("line {}: {}", own["line"], output::harmless(&plain(&own["reason"]))))
             });
             say(format!(
                 "{} {}",

@@ -120,10 +120,10 @@ impl Job {
         let (started_at, mut before, notes) = (now(), Files::new(), tempfile::NamedTempFile::new()?);
         let mut report = json!({"job": job, "run": run, "modifies": self.modifies, "state": "running", "started_at": started_at, "inputs": inputs});
         if let Err(cause) = self.send(client, &[report.clone()]).await {
-            eprintln!(
+            output::mention(format!(
                 "warning: the job's start was not reported: {}",
                 output::harmless(&format!("{cause:#}"))
-            );
+            ));
         }
         self.output.iter().for_each(|own| files(own.as_ref(), &mut before));
 
@@ -137,7 +137,7 @@ impl Job {
                     128 + signal.unwrap_or(0),
                 ),
                 Err(cause) => {
-                    eprintln!("error: cannot run {}: {cause}", program.display());
+                    output::mention(format!("error: cannot run {}: {cause}", program.display()));
                     ("failed", Some(format!("it could not be started: {cause}")), NOT_STARTED)
                 }
             };
@@ -202,7 +202,7 @@ impl Job {
             match (has_succeeded, is_path(own)) {
                 (true, false) => drop(outputs.insert(own.clone(), usual(own, None))),
                 (true, true) if !Path::new(own).exists() => {
-                    eprintln!("warning: the job has not written {own}")
+                    output::mention(format!("warning: the job has not written {own}"))
                 }
                 _ => {}
             }

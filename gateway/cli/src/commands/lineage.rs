@@ -92,7 +92,7 @@ fn print_lineage(answer: &Value) -> Result<()> {
         say("").and_then(|()| output::table(&[("from column", false), ("to column", false)], columns))?;
     }
     if answer["complete"] == false {
-        eprintln!("warning: there is more than this; narrow it with --up, --down or --depth");
+        output::mention("warning: there is more than this; narrow it with --up, --down or --depth");
     }
     Ok(())
 }

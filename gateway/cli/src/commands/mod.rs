@@ -9,6 +9,7 @@ pub mod events;
 pub mod imports;
 pub mod job;
 pub mod lineage;
+pub mod mcp;
 pub mod odrl;
 mod outline;
 pub mod policies;

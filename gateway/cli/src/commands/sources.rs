@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::{given, pairs};
 use crate::client::Client;
 use crate::output::{self, counted, plain, say};
+use crate::progress::during;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -113,13 +114,11 @@ impl Command {
             Self::Add { name, url, all_databases: true, settings } => {
                 add_all(client, &name, settings.body(None, Some(url))?).await
             }
-            Self::Add { name, url, settings, .. } => report(
-                client,
-                "added",
-                &client
-                    .call(Method::POST, &["v1", "sources"], Some(&settings.body(Some(&name), Some(url))?))
-                    .await?,
-            ),
+            Self::Add { name, url, settings, .. } => {
+                let body = settings.body(Some(&name), Some(url))?;
+                let added = client.call(Method::POST, &["v1", "sources"], Some(&body));
+                report(client, "added", &during(&format!("harvesting {name}"), added).await?)
+            }
             Self::List => client.print_list(
                 &client.list(&["v1", "sources"], &[], None).await?,
                 &["name", "store", "state", "datasets", "url"],
@@ -135,7 +134,9 @@ impl Command {
                 )
             }
             Self::Harvest { name } => {
-                let harvest = client.call(Method::POST, &["v1", "sources", &name, "harvest"], None).await?;
+                let path = ["v1", "sources", &name, "harvest"];
+                let harvest =
+                    during(&format!("harvesting {name}"), client.call(Method::POST, &path, None)).await?;
                 client.print(&harvest, || print_harvest(&harvest))
             }
             Self::Changes { name } => {

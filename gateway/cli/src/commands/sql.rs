@@ -7,6 +7,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::client::Client;
+use crate::exit::Failure;
 use crate::output::{self, counted, say};
 use crate::shell;
 
@@ -28,10 +29,10 @@ pub struct Sql {
     params: Vec<String>,
     /// The source of tables that are named without one
     #[arg(long)]
-    source: Option<String>,
+    pub source: Option<String>,
     /// For an administrator: run it with this user's rights
     #[arg(long = "as", value_name = "USER")]
-    as_user: Option<String>,
+    pub as_user: Option<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -92,10 +93,14 @@ fn param(text: &String) -> Value {
 }
 
 impl Sql {
+    pub fn is_shell(&self) -> bool {
+        self.statement.is_none() && self.file.is_none() && std::io::stdin().is_terminal()
+    }
+
     pub async fn run(self, client: &Client) -> Result<()> {
         let script = match (&self.statement, &self.file) {
             (Some(statement), _) => statement.clone(),
-            (None, None) if std::io::stdin().is_terminal() => return shell::run(&self, client).await,
+            _ if self.is_shell() => return shell::run(&self, client).await,
             (None, file) => super::read_text(file.as_deref().unwrap_or(Path::new("-")))?,
         };
         let (mut statements, rest) = shell::split(&script);
@@ -114,13 +119,11 @@ impl Sql {
 
     pub async fn run_one(&self, client: &Client, sql: &str) -> Result<()> {
         let body = json!({"sql": sql, "params": self.params.iter().map(param).collect::<Vec<_>>(), "source": self.source, "as_user": self.as_user});
-        show(
-            client,
-            client.request(Method::POST, &["v1", "query"]).json(&body),
-            self.format,
-            self.output.as_deref(),
-        )
-        .await
+        let request = client.request(Method::POST, &["v1", "query"]).json(&body);
+        show(client, request, self.format, self.output.as_deref()).await.map_err(|mut error| {
+            error.downcast_mut::<Failure>().into_iter().for_each(|failure| failure.point_at(sql));
+            error
+        })
     }
 }
 
@@ -145,7 +148,7 @@ pub async fn show(
         return client.save(response, file).await;
     }
     let mut json = Vec::new();
-    client.download(response, &mut json).await?;
+    client.download(response, &mut json, true).await?;
     print_table(serde_json::from_slice(&json).context("the gateway's answer is malformed")?)
 }
 

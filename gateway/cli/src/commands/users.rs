@@ -99,7 +99,7 @@ impl Traits {
 /// The token is alone on standard output, so that a script can take it.
 fn print_token(client: &Client, user: &str, answer: &Value) -> Result<()> {
     client.print(answer, || {
-        eprintln!("the token of {user}, which is shown only this once:");
+        crate::output::mention(format!("the token of {user}, which is shown only this once:"));
         say(plain(&answer["token"]))
     })
 }

@@ -30,6 +30,12 @@ pub struct Demo {
     /// Where to serve [default: 127.0.0.1:8082, or a free port if that is taken]
     #[arg(long, value_name = "HOST:PORT")]
     listen: Option<String>,
+    /// Where to serve the PostgreSQL protocol too
+    #[arg(long, value_name = "HOST:PORT")]
+    pg_listen: Option<String>,
+    /// Where to serve Arrow Flight SQL too
+    #[arg(long, value_name = "HOST:PORT")]
+    flight_listen: Option<String>,
 }
 
 impl Demo {
@@ -41,6 +47,7 @@ impl Demo {
         let is_free = !self.once && std::net::TcpListener::bind(DEFAULT_LISTEN).is_ok();
         let mut flags = Serve::default();
         flags.listen = self.listen.or((!is_free).then(|| "127.0.0.1:0".into()));
+        (flags.pg_listen, flags.flight_listen) = (self.pg_listen, self.flight_listen);
         (flags.data_dir, flags.allow_files, flags.log) =
             (Some(folder.path().join("data")), vec![samples.clone()], Some("warn".into()));
         let mut gateway = flags.settle()?;
@@ -65,6 +72,9 @@ impl Demo {
             return Ok(());
         }
 
+        for (name, address) in &serving.protocols {
+            say(format!("\nWith a token as the password, {name} is on {address}"))?;
+        }
         let vlake = std::env::current_exe()?.display().to_string().replace('\'', "'\\''");
         say(format!(
             "\nThe gateway is serving on {url} until Ctrl-C, which also removes the samples. In another terminal, try:

@@ -5,6 +5,7 @@ mod opaque;
 mod overflow;
 mod subqueries;
 mod time;
+mod zone;
 
 use datafusion::arrow::datatypes::{DataType, FieldRef, TimeUnit};
 use datafusion::common::config::ConfigOptions;
@@ -24,6 +25,7 @@ use vlake_metamodel::{timestamp_type, timestamptz_type};
 
 pub use self::null_joins::NullJoins;
 pub use self::opaque::shielded;
+pub use self::zone::in_zone;
 
 /// Makes SQL's `timestamp` count microseconds, as the sources do. Nanoseconds end in the year 2262. JSON is text.
 #[derive(Debug)]

@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use datafusion::arrow::array::AsArray;
-use datafusion::arrow::datatypes::{DataType, Decimal128Type, IntervalMonthDayNanoType, IntervalUnit};
+use datafusion::arrow::datatypes::{
+    DataType, Decimal128Type, IntervalMonthDayNanoType, IntervalUnit, TimeUnit,
+};
 use datafusion::common::{DFSchema, Result, ScalarValue};
 use datafusion::functions::datetime::expr_fn::to_local_time;
 use datafusion::logical_expr::{
@@ -13,6 +15,7 @@ use vlake_connector::parse;
 use vlake_metamodel::timestamp_type;
 
 const INTERVAL: DataType = DataType::Interval(IntervalUnit::MonthDayNano);
+const FINEST_TIME: DataType = DataType::Time64(TimeUnit::Nanosecond);
 const NANOS_PER_DAY: i128 = 86_400_000_000_000;
 
 pub fn rewrite(expr: &mut Expr, schema: &DFSchema) {
@@ -58,6 +61,14 @@ pub fn rewrite(expr: &mut Expr, schema: &DFSchema) {
         Expr::Between(between) => vec![&mut between.expr, &mut between.low, &mut between.high],
         _ => return,
     };
+    // The engine compares no two times of different units.
+    let is_fine = |own: &DataType| *own == FINEST_TIME;
+    let is_coarse =
+        |own: &DataType| matches!(own, DataType::Time32(_) | DataType::Time64(TimeUnit::Microsecond));
+    if compared.iter().any(|peer| has_type(peer, is_fine)) {
+        let coarse = compared.into_iter().filter(|peer| has_type(peer, is_coarse));
+        return coarse.for_each(|peer| *peer = cast(peer.clone(), FINEST_TIME));
+    }
     // The engine compares months, then days, then the rest, so that 25 hours would be less than a day.
     if compared.iter().any(|peer| has_type(peer, is_interval)) {
         compared.into_iter().for_each(|peer| *peer = length(peer.clone()));

@@ -2,12 +2,13 @@
 
 use std::ops::ControlFlow;
 
+use datafusion::arrow::datatypes::DataType;
 use datafusion::sql::sqlparser::ast::{
     Expr, Function, FunctionArg, FunctionArgExpr, FunctionArguments, Value, VisitMut, visit_expressions_mut,
 };
 use serde_json::Value as Json;
 
-use super::parse;
+use super::{parse, typed};
 use crate::{Constant, Error, Identity, Result};
 
 /// A double holds any number of this many digits.
@@ -52,35 +53,44 @@ impl Constant {
     }
 }
 
-pub fn substitute(tree: &mut impl VisitMut, params: &[Json], identity: &Identity) -> Result<()> {
-    // A select is not visited in the order of its text, so each ? is numbered by its place.
-    let mut marks = Vec::new();
-    let _: ControlFlow<()> = visit_expressions_mut(tree, |expr| {
-        if let Expr::Value(value) = expr
-            && matches!(&value.value, Value::Placeholder(mark) if mark == "?")
-        {
-            marks.push(value.span.start);
-        }
-        ControlFlow::Continue(())
-    });
-    marks.sort();
-    let mut highest = 0;
+/// The values of the parameters that are named by their numbers.
+#[derive(Clone, Copy, Default)]
+pub struct Numbered<'a> {
+    /// Without them, a parameter that has a type is a NULL of it, and any other stays a placeholder.
+    pub values: Option<&'a [Json]>,
+    pub types: &'a [Option<DataType>],
+}
+
+impl Numbered<'_> {
+    pub const NONE: Self = Self { values: Some(&[]), types: &[] };
+
+    fn constant(&self, mark: &str, number: Option<usize>) -> Result<Option<Expr>> {
+        let data_type = number.and_then(|number| self.types.get(number - 1)?.as_ref());
+        let Some(values) = self.values else {
+            return data_type.map(|data_type| typed::constant(&Json::Null, data_type)).transpose();
+        };
+        let remedy = match number {
+            Some(_) => "give \"params\" as a list, for $1, $2… or each ?",
+            None => "only a template can name one, and must list it among its parameters",
+        };
+        let missing = || Error::Invalid(format!("the parameter {mark} has no value; {remedy}"));
+        let value = number.and_then(|number| values.get(number - 1)).ok_or_else(missing)?;
+        data_type
+            .map_or_else(|| constant(value).map(Expr::value), |own| typed::constant(value, own))
+            .map(Some)
+    }
+}
+
+pub fn substitute(tree: &mut impl VisitMut, numbered: Numbered<'_>, identity: &Identity) -> Result<()> {
+    typed::number(tree);
+    let (mut highest, params) = (0, numbered.values.unwrap_or_default());
     let mut replace = |expr: &mut Expr| -> Result<()> {
+        let number = typed::number_of(expr);
         if let Expr::Value(value) = expr
             && let Value::Placeholder(mark) = &value.value
+            && let Some(constant) = numbered.constant(mark, number)?
         {
-            let number = marks
-                .binary_search(&value.span.start)
-                .ok()
-                .map(|at| at + 1)
-                .or_else(|| mark.strip_prefix('$')?.parse().ok());
-            let param = number.and_then(|number: usize| params.get(number.checked_sub(1)?));
-            let remedy = match number {
-                Some(_) => "give \"params\" as a list, for $1, $2… or each ?",
-                None => "only a template can name one, and must list it among its parameters",
-            };
-            let missing = || Error::Invalid(format!("the parameter {mark} has no value; {remedy}"));
-            *expr = Expr::value(constant(param.ok_or_else(missing)?)?);
+            *expr = constant;
             highest = highest.max(number.unwrap_or(0));
         }
         let replacement = match &*expr {
@@ -98,7 +108,7 @@ pub fn substitute(tree: &mut impl VisitMut, params: &[Json], identity: &Identity
     }) {
         return Err(error);
     }
-    match highest < params.len() {
+    match highest.max(numbered.types.len()) < params.len() {
         true => {
             Err(Error::Invalid(format!("{} parameters were given, and the SQL uses {highest}", params.len())))
         }

@@ -2,6 +2,7 @@
 
 mod arrows;
 mod distinct;
+mod formats;
 mod literals;
 mod names;
 mod parse;
@@ -9,6 +10,7 @@ mod scope;
 mod show;
 mod standard;
 mod tables;
+mod typed;
 mod using;
 
 use std::collections::BTreeSet;
@@ -16,9 +18,11 @@ use std::collections::BTreeSet;
 use datafusion::sql::sqlparser::ast::{Expr, FunctionArg, FunctionArguments, Ident, ObjectName, Statement};
 
 pub use self::distinct::Headings;
+use self::literals::Numbered;
 use self::names::Resolver;
 pub use self::parse::{MAX_RELATIONS, MAX_SQL_BYTES, STACK_BYTES};
 use self::tables::Tables;
+pub use self::typed::has_constants;
 use crate::{CatalogView, Error, Identity, Question, Result, TableName};
 
 /// Makes a table available to the engine.
@@ -60,7 +64,25 @@ pub fn prepare(
     view: &dyn CatalogView,
     door: &dyn Door,
 ) -> Result<(Statement, Option<Headings>)> {
-    let tables = Tables { view, default_source: question.source.as_deref() };
+    prepare_with(question, Numbered { values: Some(&question.params), types: &question.types }, view, door)
+}
+
+pub fn prepare_open(question: &Question, view: &dyn CatalogView, door: &dyn Door) -> Result<Statement> {
+    Ok(prepare_with(question, Numbered { values: None, types: &question.types }, view, door)?.0)
+}
+
+pub fn parameter_uses(sql: &str) -> Result<typed::Uses> {
+    Ok(typed::uses(&mut parse::statement(sql)?, |_| true))
+}
+
+fn prepare_with(
+    question: &Question,
+    numbered: Numbered<'_>,
+    view: &dyn CatalogView,
+    door: &dyn Door,
+) -> Result<(Statement, Option<Headings>)> {
+    let tables =
+        Tables { view, default_source: question.source.as_deref(), path: question.search_path.as_deref() };
     let mut statement = parse::statement(&question.sql)?;
     if let Some(query) = show::as_query(&statement, &tables)? {
         statement = parse::statement(&query)?;
@@ -75,7 +97,13 @@ pub fn prepare(
     };
     let headings = distinct::headings(query).filter(|_| !explained);
     literals::bind(query, &question.named)?;
-    literals::substitute(query, &question.params, view.identity())?;
+    if numbered.values.is_none() {
+        typed::uses(query, |number| numbered.types.get(number - 1).is_none_or(Option::is_none));
+    }
+    literals::substitute(query, numbered, view.identity())?;
+    if question.time_zone.is_some() {
+        standard::pin_utc(query);
+    }
     standard::conform(query)?;
     Resolver::new(Some((&tables, door))).query(query)?;
     distinct::tell_casts_apart(query)?;
@@ -91,7 +119,7 @@ pub fn prepare_expression(
 ) -> Result<Expr> {
     let mut expr = parse::expression(sql)?;
     literals::name_value(&mut expr, value)?;
-    literals::substitute(&mut expr, &[], identity)?;
+    literals::substitute(&mut expr, Numbered::NONE, identity)?;
     standard::conform(&mut expr)?;
     Resolver::new(None).expression_over(&mut expr, columns)?;
     Ok(expr)

@@ -9,7 +9,7 @@ use datafusion::sql::sqlparser::parser::{Parser, ParserError};
 use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer, Whitespace};
 
 use super::arrows;
-use crate::{Error, Result};
+use crate::{Error, Fault, Mistake, Result};
 
 pub const MAX_SQL_BYTES: usize = 1 << 20;
 /// The stack that a thread needs to plan and run any query within the limits. It is only reserved, not used.
@@ -178,17 +178,17 @@ fn syntax(error: ParserError) -> Error {
             Error::TooLarge(format!("the SQL nests deeper than the limit of {MAX_NESTING}"))
         }
         ParserError::TokenizerError(cause) | ParserError::ParserError(cause) => {
-            Error::Invalid(format!("syntax error: {cause}"))
+            Mistake::of(Fault::Syntax, format!("syntax error: {cause}"))
         }
     }
 }
 
 fn syntax_at(parser: &Parser<'_>) -> Error {
     let next = parser.peek_token();
-    Error::Invalid(format!(
-        "syntax error: Expected: end of statement, found: {}{}",
-        next.token, next.span.start
-    ))
+    Mistake::of(
+        Fault::Syntax,
+        format!("syntax error: Expected: end of statement, found: {}{}", next.token, next.span.start),
+    )
 }
 
 fn finished<T: Visit + VisitMut>(mut tree: T) -> Result<T> {

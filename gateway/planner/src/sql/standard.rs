@@ -3,15 +3,29 @@
 use std::ops::ControlFlow;
 
 use datafusion::sql::sqlparser::ast::{
-    BinaryOperator as Op, Expr, Function, FunctionArg, FunctionArgExpr, FunctionArguments, Ident,
-    LimitClause, Query, SetExpr, SetOperator, SetQuantifier, UnaryOperator, Value, VisitMut, VisitorMut,
+    BinaryOperator as Op, DataType, Expr, Function, FunctionArg, FunctionArguments, Ident, LimitClause,
+    Query, SetExpr, SetOperator, SetQuantifier, UnaryOperator, Value, ValueWithSpan, VisitMut, VisitorMut,
+    visit_expressions_mut,
 };
 
+use super::formats;
 use super::parse::{DISTINCT, MAX_SQL_BYTES, NOT_DISTINCT};
 use crate::{Error, Result};
 
 pub fn conform(tree: &mut impl VisitMut) -> Result<()> {
     tree.visit(&mut Conform).break_value().map_or(Ok(()), Err)
+}
+
+/// An instant whose zone is named `UTC` is read in the caller's zone, so a written UTC gets another name.
+pub fn pin_utc(tree: &mut impl VisitMut) {
+    let _: ControlFlow<()> = visit_expressions_mut(tree, |expr| {
+        if let Expr::AtTimeZone { time_zone, .. } = expr
+            && time_zone.to_string().eq_ignore_ascii_case("'UTC'")
+        {
+            **time_zone = Expr::value(Value::SingleQuotedString("Etc/UTC".into()));
+        }
+        ControlFlow::Continue(())
+    });
 }
 
 fn unsupported(what: &str) -> Error {
@@ -69,9 +83,15 @@ fn replacement(expr: &Expr) -> Result<Option<Expr>> {
         Expr::BinaryOp { op: Op::BitwiseXor, .. } => {
             return Err(unsupported("^, which is a power in some dialects and not in others; use power()"));
         }
+        Expr::Cast { expr: text, data_type: DataType::Bytea, .. } => {
+            let Expr::Value(ValueWithSpan { value: Value::SingleQuotedString(text), .. }) = &**text else {
+                return Ok(None);
+            };
+            text.strip_prefix("\\x").map(|digits| Expr::value(Value::HexStringLiteral(digits.into())))
+        }
         Expr::Function(call) => {
             let name = call.name.to_string().to_ascii_lowercase();
-            return check_format(&name, &call.args).map(|()| elements(&name, call));
+            return Ok(formats::in_strftime(&name, call)?.or_else(|| elements(&name, call)));
         }
         Expr::BinaryOp { left, op: Op::Custom(name), right } if name == DISTINCT => {
             return Ok(Some(Expr::IsDistinctFrom(left.clone(), right.clone())));
@@ -115,20 +135,6 @@ fn elements(function: &str, call: &Function) -> Option<Expr> {
     let FunctionArguments::List(operands) = &mut unnest.args else { return None };
     operands.args = vec![FunctionArg::Unnamed(Expr::Function(named(list)).into())];
     Some(Expr::Function(unnest))
-}
-
-/// A format in PostgreSQL's letters would be printed as it is.
-fn check_format(function: &str, arguments: &FunctionArguments) -> Result<()> {
-    if let ("to_char" | "date_format" | "to_date" | "to_timestamp", FunctionArguments::List(list)) =
-        (function, arguments)
-        && let Some(FunctionArg::Unnamed(FunctionArgExpr::Expr(Expr::Value(format)))) = list.args.get(1)
-        && matches!(&format.value, Value::SingleQuotedString(format) if !format.contains('%') && !matches!(format.as_str(), "pretty" | "ISO8601"))
-    {
-        return Err(Error::Invalid(format!(
-            "{function} takes a format in the manner of strftime, such as '%Y-%m-%d'"
-        )));
-    }
-    Ok(())
 }
 
 /// Part by part, so that a NULL part makes the outcome unknown. The engine compares NULL as a value there.

@@ -4,11 +4,13 @@ use datafusion::sql::sqlparser::ast::{Ident, ObjectName};
 
 use super::{exactly, pick};
 use crate::information_schema::{INFORMATION_SCHEMA, SYSTEM};
-use crate::{CatalogView, Error, Result, TableName, VIEWS};
+use crate::mistake::nearest;
+use crate::{CatalogView, Error, Fault, Mistake, Result, TableName, VIEWS};
 
 pub struct Tables<'a> {
     pub view: &'a dyn CatalogView,
     pub default_source: Option<&'a str>,
+    pub path: Option<&'a [String]>,
 }
 
 pub fn parts(name: &ObjectName) -> Result<Vec<Ident>> {
@@ -39,6 +41,12 @@ impl Tables<'_> {
                 Some(system(&source.value, table))
             }
             ([source, schema, table], _) => self.find(source, Some(schema), table)?,
+            ([place, table], _) if self.path.is_some() => self.within(place, table)?,
+            ([table], _) if self.path.is_some() => {
+                let mut found =
+                    self.path.into_iter().flatten().map(|place| self.within(&exactly(place), table));
+                found.find_map(Result::transpose).transpose()?
+            }
             // Whether there is a source of that name must make no difference to one who may not see it.
             ([first, table], Some(source)) => match self.find(first, None, table)? {
                 Some(found) if found.source != VIEWS || self.lists(&found)? => Some(found),
@@ -52,6 +60,19 @@ impl Tables<'_> {
 
     pub fn source(&self, written: &Ident) -> Result<Option<String>> {
         Ok(pick(written, self.view.sources(), String::as_str)?.pop())
+    }
+
+    /// In the default source's schema of that name, or else in the source of that name.
+    fn within(&self, place: &Ident, table: &Ident) -> Result<Option<TableName>> {
+        if let Some(source) = self.default_source
+            && let Some(found) = self.find(&exactly(source), Some(place), table)?
+        {
+            return Ok(Some(found));
+        }
+        match self.find(place, None, table)? {
+            Some(found) if self.lists(&found)? => Ok(Some(found)),
+            _ => Ok(None),
+        }
     }
 
     fn find(&self, source: &Ident, schema: Option<&Ident>, table: &Ident) -> Result<Option<TableName>> {
@@ -85,11 +106,27 @@ impl Tables<'_> {
             let named = self.view.named(source, parts.last().map_or("", |table| &table.value))?;
             others.extend(named.iter().map(|table| table.name.to_string()));
         }
+        if others.is_empty() {
+            others.extend(self.nearest(&parts)?);
+        }
         others.truncate(5);
         let hint = match others.is_empty() {
             true => "name a table as source.table or source.schema.table; SHOW TABLES lists them".into(),
             false => format!("did you mean {}?", others.join(" or ")),
         };
-        Ok(Error::NotFound(format!("table {name} does not exist, or you may not see it; {hint}")))
+        let detail = format!("table {name} does not exist, or you may not see it; {hint}");
+        Ok(Mistake::about(Fault::Table, parts.into_iter().map(|part| part.value), detail))
+    }
+
+    /// The table with the most similar name, in the source that was named or in the default one.
+    fn nearest(&self, parts: &[Ident]) -> Result<Option<String>> {
+        let Some((table, before)) = parts.split_last() else { return Ok(None) };
+        let mut tables = Vec::new();
+        for written in before.first().cloned().into_iter().chain(self.default_source.map(Ident::new)) {
+            if let Ok(Some(source)) = self.source(&written) {
+                tables.extend(self.view.tables(&source)?.into_iter().map(|table| table.name));
+            }
+        }
+        Ok(nearest(&table.value, &tables, |own| &own.name).map(ToString::to_string))
     }
 }

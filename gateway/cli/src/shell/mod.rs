@@ -1,17 +1,26 @@
 //! The SQL shell, and the splitting of a script into statements.
 
-use anyhow::Result;
-use rustyline::DefaultEditor;
-use rustyline::error::ReadlineError;
+mod completion;
 
+use std::time::Instant;
+
+use anyhow::Result;
+use rustyline::error::ReadlineError;
+use rustyline::history::FileHistory;
+use rustyline::{CompletionType, Config, Editor};
+
+use self::completion::Names;
 use crate::client::Client;
 use crate::commands::sql::Sql;
+use crate::local;
 use crate::output::{complain, say};
 
-const HELP: &str = "End a statement with ; to run it. Ctrl-C cancels it.
+const HELP: &str = "End a statement with ; to run it. Ctrl-C cancels it, and Tab completes a name.
   \\d         list the tables
   \\d TABLE   show a table's columns
+  \\timing    show how long each statement takes, or stop showing it
   \\q         leave, as Ctrl-D does";
+const KEPT_STATEMENTS: usize = 2000;
 
 /// The statements that end with a semicolon, and the rest unless it is only space and comments.
 pub fn split(script: &str) -> (Vec<&str>, Option<&str>) {
@@ -43,8 +52,16 @@ pub async fn run(sql: &Sql, client: &Client) -> Result<()> {
         client.base,
         me["name"].as_str().unwrap_or_default()
     ))?;
-    let (mut editor, mut pending) = (DefaultEditor::new()?, String::new());
+    let config = Config::builder().max_history_size(KEPT_STATEMENTS)?.completion_type(CompletionType::List);
+    let mut editor: Editor<Names, FileHistory> = Editor::with_config(config.build())?;
+    editor.set_helper(Some(Names::new(client, sql)));
+    // The shell works as well without its history.
+    let history = local::history_file()
+        .filter(|file| file.parent().is_some_and(|own| std::fs::create_dir_all(own).is_ok()));
+    let _ = history.as_ref().map(|file| editor.load_history(file));
+    let (mut pending, mut is_timed) = (String::new(), false);
     loop {
+        editor.helper_mut().into_iter().for_each(|names| names.pending.clone_from(&pending));
         let line = match editor.readline(if pending.is_empty() { "vlake> " } else { "   ... " }) {
             Ok(line) => line,
             Err(ReadlineError::Interrupted) => {
@@ -60,6 +77,11 @@ pub async fn run(sql: &Sql, client: &Client) -> Result<()> {
             ["\\q" | "quit" | "exit"] => return Ok(()),
             ["\\d" | "\\dt"] => "SHOW TABLES;".into(),
             ["\\d", table] => format!("DESCRIBE {table};"),
+            ["\\timing"] | ["\\timing", "on" | "off"] => {
+                is_timed = words.get(1).map_or(!is_timed, |own| *own == "on");
+                say(if is_timed { "Timing is on." } else { "Timing is off." })?;
+                continue;
+            }
             [word, ..] if word.starts_with('\\') || word == "help" => {
                 say(HELP)?;
                 continue;
@@ -69,6 +91,8 @@ pub async fn run(sql: &Sql, client: &Client) -> Result<()> {
         let (statements, rest) = split(&script);
         for statement in statements {
             editor.add_history_entry(format!("{statement};"))?;
+            let _ = history.as_ref().map(|file| editor.append_history(file));
+            let start = Instant::now();
             // Dropping the request closes its connection, which cancels the query.
             let outcome = tokio::select! {
                 outcome = sql.run_one(client, statement) => outcome,
@@ -77,6 +101,9 @@ pub async fn run(sql: &Sql, client: &Client) -> Result<()> {
             if let Err(error) = outcome {
                 complain(&error);
                 break;
+            }
+            if is_timed {
+                say(format!("Time: {:.3} ms", start.elapsed().as_secs_f64() * 1000.0))?;
             }
         }
         pending = rest.unwrap_or_default().into();

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use arrow::array::{Array, ArrayRef, AsArray};
+use arrow::array::{Array, ArrayRef, AsArray, StringArray};
 use arrow::compute::{CastOptions, cast_with_options};
 use arrow::datatypes::{
     ArrowPrimitiveType, DataType, Date32Type, DurationMicrosecondType, DurationMillisecondType,
@@ -44,12 +44,33 @@ impl Cells {
         Ok(Self { nulls: array.logical_nulls(), write: writer(array)? })
     }
 
+    /// Each value's text, for a format that lacks the array's own type.
+    pub fn texts(array: &ArrayRef) -> Result<ArrayRef> {
+        let cells = Self::new(array)?;
+        let text = |row| {
+            let mut text = String::new();
+            cells.text(row, &mut text).map(|shape| (shape != Shape::Null).then_some(text))
+        };
+        Ok(std::sync::Arc::new((0..array.len()).map(text).collect::<Result<StringArray>>()?))
+    }
+
     pub fn text(&self, row: usize, out: &mut String) -> Result<Shape> {
         if self.nulls.as_ref().is_some_and(|nulls| nulls.is_null(row)) {
             Ok(Shape::Null)
         } else {
             (self.write)(row, out)
         }
+    }
+
+    /// A row as a JSON array.
+    pub fn json_row(columns: &[Self], row: usize, out: &mut String) -> Result {
+        out.push('[');
+        for (at, cells) in columns.iter().enumerate() {
+            out.extend((at > 0).then_some(','));
+            cells.json(row, out)?;
+        }
+        out.push(']');
+        Ok(())
     }
 
     pub fn json(&self, row: usize, out: &mut String) -> Result {
