@@ -22,13 +22,16 @@ fn crates() -> Vec<(String, BTreeSet<String>)> {
 
 #[test]
 fn only_these_crates_depend_on_each_library() {
-    let allowed: [(&[&str], &[&str]); 9] = [
+    let allowed: [(&[&str], &[&str]); 12] = [
+        (&["pgwire"], &["gateway/pg-wire"]),
+        (&["arrow-flight", "tonic"], &["gateway/flight"]),
+        (&["vlake-planner"], &["gateway/lake"]),
         (&["oxigraph", "oxrdf", "vlake-ontology"], &["catalog/graph", "catalog/ontology", "catalog/shapes"]),
         (&["tantivy"], &["catalog/search"]),
         (&["rdkafka"], &["catalog/ingest"]),
         (&["vlake-graph", "vlake-policy"], &["catalog/", "gateway/lake", "gateway/api", "gateway/cli"]),
         (&["datafusion"], &["gateway/planner"]),
-        (&["axum", "utoipa"], &["gateway/api", "gateway/cli"]),
+        (&["axum", "utoipa", "rmcp"], &["gateway/api", "gateway/cli"]),
         (&["tokio-postgres", "mysql_common", "scylla", "object_store", "hdfs-native"], &["connectors/"]),
         (&["vlake-connector", "vlake-sql"], &["connectors/", "gateway/"]),
         (

@@ -19,6 +19,7 @@ mod manual;
 mod object_stores;
 mod operations;
 mod properties;
+mod protocols;
 mod pushdown;
 mod results;
 mod semantic;

@@ -117,7 +117,7 @@ fn these_are_refused_rather_than_answered_wrongly() {
         ("SELECT (SELECT k FROM u WHERE u.tid < t.id ORDER BY k LIMIT 1) FROM t", "subquery"),
         ("SELECT n FROM u EXCEPT ALL SELECT 2", "EXCEPT ALL"),
         ("SELECT 1 FROM t WHERE g SIMILAR TO '(a|b)%'", "LIKE"),
-        ("SELECT to_char(d, 'YYYY-MM') FROM t", "%Y"),
+        ("SELECT to_char(d, 'YYYY-Q') FROM t", "%Y"),
         ("SELECT 2 ^ 3", "power"),
         ("SELECT 1_000", "underscores"),
     ];

@@ -35,17 +35,17 @@ impl Protocols {
     pub async fn bind(gateway: &Gateway) -> Result<Self> {
         let guarded = async |flag: &str, address: &Option<String>, protocol| -> Result<Bound> {
             let Some(address) = address else { return Ok(None) };
-            let listener = bind(flag, address).await?;
+            let mut resolved = tokio::net::lookup_host(address).await.into_iter().flatten();
             if gateway.tls.is_none()
                 && !gateway.allows_plaintext
-                && !listener.local_addr()?.ip().is_loopback()
+                && resolved.any(|own| !own.ip().is_loopback())
             {
                 bail!(
                     "--{flag} {address} would take tokens in the clear; give --tls-cert and --tls-key, or --allow-plaintext"
                 );
             }
             Ok(Some((
-                listener,
+                bind(flag, address).await?,
                 gateway.tls.as_ref().map(|files| tls::acceptor(files, Some(protocol))).transpose()?,
             )))
         };

@@ -6,7 +6,7 @@ use std::ops::ControlFlow;
 use postgres_types::Type;
 use serde_json::Value;
 use sqlparser::ast::{self, ObjectName, Statement, TableFactor, Visit, Visitor};
-use sqlparser::dialect::PostgreSqlDialect;
+use sqlparser::dialect::{GenericDialect, PostgreSqlDialect};
 use sqlparser::parser::Parser;
 use sqlparser::tokenizer::{Token, Tokenizer};
 
@@ -16,32 +16,36 @@ use crate::{Column, Error, Result, layout};
 
 /// A query with none of these words, nor any that begins with `pg_` or `has_`, is not ours.
 const SIGNS: [&str; 17] = [
+    "current_catalog",
+    "current_schema",
+    "session_user",
+    "current_role",
+    "regclass",
+    "regtype",
     "information_schema",
     "version",
     "current_database",
-    "current_catalog",
-    "current_schema",
     "current_schemas",
     "current_setting",
-    "session_user",
-    "current_role",
     "format_type",
     "obj_description",
     "col_description",
     "to_regclass",
     "to_regtype",
-    "regclass",
-    "regtype",
     "quote_ident",
 ];
+/// So many of the first are written without brackets.
+const BARE_SIGNS: usize = 6;
 const MOST_TOKENS: usize = 50_000;
+/// With a mistake inside, the parser's time can double at each depth.
+const MOST_NESTING: usize = 14;
 
 /// What a query may ask about its own connection.
 #[derive(Clone, Default)]
 pub struct Surroundings {
     pub user: String,
     pub database: String,
-    /// Those of the search path that exist.
+    /// The search path.
     pub schemas: Vec<String>,
     pub process: i32,
     pub settings: Vec<(String, String)>,
@@ -62,8 +66,13 @@ pub struct Translation {
 /// Without `pg_catalog.` before any name, and with each `OPERATOR(…)` as the operator itself.
 pub(crate) fn parse(tokens: Vec<Token>) -> Option<Box<ast::Query>> {
     let is_word = |token: &Token, wanted: &str| matches!(token, Token::Word(word) if word.value.eq_ignore_ascii_case(wanted));
-    let mut plain: Vec<Token> = Vec::new();
+    let (mut plain, mut depth) = (Vec::<Token>::new(), 0_usize);
     for token in tokens.into_iter().filter(|token| !matches!(token, Token::Whitespace(_))) {
+        depth = match token {
+            Token::LParen | Token::LBracket => Some(depth + 1).filter(|own| *own <= MOST_NESTING)?,
+            Token::RParen | Token::RBracket => depth.saturating_sub(1),
+            _ => depth,
+        };
         match (&plain[..], &token) {
             ([.., schema], Token::Period) if is_word(schema, "pg_catalog") => drop(plain.pop()),
             ([.., word, Token::LParen, _], Token::RParen) if is_word(word, "operator") => {
@@ -72,7 +81,8 @@ pub(crate) fn parse(tokens: Vec<Token>) -> Option<Box<ast::Query>> {
             _ => plain.push(token),
         }
     }
-    let statements = Parser::new(&PostgreSqlDialect {}).with_tokens(plain).parse_statements().ok()?;
+    // In PostgreSQL's own dialect each call's operands are parsed twice, which doubles the time at each depth.
+    let statements = Parser::new(&GenericDialect).with_tokens(plain).parse_statements().ok()?;
     match <[_; 1]>::try_from(statements) {
         Ok([Statement::Query(query)]) => Some(query),
         _ => None,
@@ -116,14 +126,30 @@ impl Query {
         tokens
             .iter()
             .find(|token| matches!(token, Token::Word(word) if is_sign(&word.value.to_ascii_lowercase())))?;
-        let (query, mut relations) = (parse(tokens)?, Relations::default());
+        // Without a table of ours, a sign must be used and not only be someone's alias.
+        let mut words = tokens.iter().filter(|token| !matches!(token, Token::Whitespace(_))).peekable();
+        let mut uses_sign = false;
+        while let Some(token) = words.next() {
+            let word = token.to_string().to_ascii_lowercase();
+            uses_sign |= is_sign(&word)
+                && (words.peek() == Some(&&Token::LParen) || SIGNS[..BARE_SIGNS].contains(&word.as_str()));
+        }
+        let is_surely_ours =
+            tokens.iter().any(|token| matches!(token, Token::Word(word) if word.value == "pg_catalog"));
+        let Some(query) = parse(tokens) else {
+            let why = format!(
+                "this is no query that the system catalogs take, or it nests deeper than {MOST_NESTING}"
+            );
+            return is_surely_ours.then(|| Err(Error::new("42601", why)));
+        };
+        let mut relations = Relations::default();
         let _ = query.visit(&mut relations);
         let names = relations.named.iter().map(dotted).filter(|name| !relations.common.contains(name));
         let (ours, others): (Vec<_>, Vec<_>) = names.partition(|name| layout::has(name));
         match (ours.is_empty(), others.first()) {
             (false, None) => Some(Ok(Self(query))),
             (true, None) => Some(Self(query))
-                .filter(|own| own.translate(&[], None, &Surroundings::default()).is_ok())
+                .filter(|own| uses_sign && own.translate(&[], None, &Surroundings::default()).is_ok())
                 .map(Ok),
             (true, Some(_)) => None,
             (false, Some(other)) if other.starts_with("pg_") || other.starts_with("information_schema.") => {

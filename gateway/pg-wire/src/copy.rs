@@ -100,7 +100,9 @@ impl Format {
 
     fn escape(&self, out: &mut Vec<u8>, start: usize) {
         let (text, mark) = (&out[start..], if self.is_csv { b'"' } else { b'\\' });
-        let is_special = |byte: &u8| [self.delimiter, mark, b'\n', b'\r'].contains(byte);
+        let is_special = |byte: &u8| {
+            [self.delimiter, mark, b'\n', b'\r'].contains(byte) || (*byte == b'\t' && !self.is_csv)
+        };
         if !(text.iter().any(is_special) || self.is_csv && (text == self.null.as_bytes() || text == b"\\.")) {
             return;
         }

@@ -1,8 +1,6 @@
 //! Integers, floats and decimals.
 
-use std::fmt::{Display, LowerExp};
 use std::io::Write;
-use std::ops::Range;
 
 use arrow::array::ArrayRef;
 use arrow::datatypes::{
@@ -38,30 +36,43 @@ pub fn writer(array: &ArrayRef, r#type: &Type, is_binary: bool) -> Written<Write
         (&Type::FLOAT8, true) => {
             primitive::<Float64Type>(array, |number, out| out.extend_from_slice(&number.to_be_bytes()))
         }
-        (&Type::FLOAT4, false) => {
-            primitive::<Float32Type>(array, |number, out| float(number, f64::from(1e-4_f32)..1e6, out))
-        }
-        (&Type::FLOAT8, false) => {
-            primitive::<Float64Type>(array, |number, out| float(number, 1e-4..1e15, out))
-        }
+        (&Type::FLOAT4, false) => primitive::<Float32Type>(array, |number, out| float(number, 6, out)),
+        (&Type::FLOAT8, false) => primitive::<Float64Type>(array, |number, out| float(number, 15, out)),
         (&Type::NUMERIC, _) => decimals(array, is_binary),
         (&Type::INT4, false) => primitive::<Int32Type>(array, integer),
         _ => primitive::<Int64Type>(array, integer),
     }
 }
 
-/// The fewest digits that read back as the same number, with an exponent unless its size is `plain`.
-fn float(own: impl Display + LowerExp + Into<f64> + Copy, plain: Range<f64>, out: &mut Vec<u8>) {
-    let _ = match own.into() {
-        f64::INFINITY => write!(out, "Infinity"),
-        f64::NEG_INFINITY => write!(out, "-Infinity"),
-        number if number == 0.0 || number.is_nan() || plain.contains(&number.abs()) => write!(out, "{own}"),
-        _ => {
-            let text = format!("{own:e}");
-            let (digits, exponent) = text.split_once('e').unwrap_or((&text, "0"));
-            write!(out, "{digits}e{:+03}", exponent.parse::<i32>().unwrap_or(0))
-        }
+/// The fewest digits that read back as the same number, with an exponent unless that is from -4 to below `large`.
+fn float(number: impl ryu::Float + Into<f64>, large: i32, out: &mut Vec<u8>) {
+    let mut buffer = ryu::Buffer::new();
+    if number.into().is_sign_negative() && !number.into().is_nan() {
+        out.push(b'-');
+    }
+    let text = match buffer.format(number).trim_start_matches('-') {
+        "inf" => return out.extend(b"Infinity"),
+        own @ ("NaN" | "0.0") => return out.extend(own.trim_end_matches(".0").bytes()),
+        own => own,
     };
+    let (mantissa, shift) =
+        text.split_once('e').map_or((text, 0), |(own, shift)| (own, shift.parse().unwrap_or(0)));
+    let zeros = mantissa.bytes().take_while(|byte| b"0.".contains(byte)).filter(|byte| *byte == b'0').count();
+    let exponent = mantissa.find('.').unwrap_or(mantissa.len()) as i32 - 1 - zeros as i32 + shift;
+    let mut digits = mantissa.trim_matches(['0', '.']).bytes().filter(|byte| *byte != b'.').peekable();
+    let is_plain = (-4..large).contains(&exponent);
+    let first = if is_plain { exponent } else { 0 };
+    // Each place from the highest, for as long as there are digits or the point is not reached.
+    for place in (i32::MIN..=first.max(0)).rev() {
+        if place < 0 && digits.peek().is_none() {
+            break;
+        }
+        out.extend((place == -1).then_some(b'.'));
+        out.push(digits.next_if(|_| place <= first).unwrap_or(b'0'));
+    }
+    if !is_plain {
+        let _ = write!(out, "e{exponent:+03}");
+    }
 }
 
 fn decimals(array: &ArrayRef, is_binary: bool) -> Written<Writer> {

@@ -14,7 +14,7 @@ use datafusion::logical_expr::{
 use vlake_connector::parse;
 use vlake_metamodel::timestamp_type;
 
-const INTERVAL: DataType = DataType::Interval(IntervalUnit::MonthDayNano);
+pub const INTERVAL: DataType = DataType::Interval(IntervalUnit::MonthDayNano);
 const FINEST_TIME: DataType = DataType::Time64(TimeUnit::Nanosecond);
 const NANOS_PER_DAY: i128 = 86_400_000_000_000;
 
@@ -78,10 +78,11 @@ pub fn rewrite(expr: &mut Expr, schema: &DFSchema) {
 /// The engine reads `2024-02-01 05:00` only with its seconds.
 pub fn add_seconds(expr: &mut Expr) {
     if let Expr::Literal(ScalarValue::Utf8(Some(text)), _) = expr
-        && text.len() == 16
-        && parse::timestamp(text.as_bytes()).is_some()
+        && let Some((minute, offset)) = text.split_at_checked(16)
+        && (offset.is_empty() || offset.starts_with(['+', '-', 'Z']))
+        && parse::timestamp(minute.as_bytes()).is_some()
     {
-        text.push_str(":00");
+        text.insert_str(16, ":00");
     }
 }
 

@@ -3,10 +3,13 @@
 
 use std::sync::Arc;
 
-use chrono::{LocalResult, Offset, TimeDelta, TimeZone};
-use datafusion::arrow::array::AsArray;
+use chrono::{LocalResult, Months, NaiveDateTime, Offset, TimeDelta, TimeZone};
 use datafusion::arrow::array::timezone::Tz;
-use datafusion::arrow::datatypes::{DataType, TimeUnit, TimestampMicrosecondType};
+use datafusion::arrow::array::{AsArray, IntervalMonthDayNanoArray};
+use datafusion::arrow::compute::binary;
+use datafusion::arrow::datatypes::{
+    DataType, IntervalMonthDayNano, IntervalMonthDayNanoType, TimeUnit, TimestampMicrosecondType,
+};
 use datafusion::arrow::temporal_conversions::timestamp_us_to_datetime;
 use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::common::{DFSchema, Result};
@@ -18,6 +21,8 @@ use datafusion::logical_expr::{
     create_udf, try_cast,
 };
 use vlake_metamodel::{timestamp_type, timestamptz_type};
+
+use super::time::INTERVAL;
 
 /// Takes a plan in which every conversion is written out, and changes the type of nothing in it.
 pub fn in_zone(plan: LogicalPlan, zone: &Arc<str>) -> Result<LogicalPlan> {
@@ -96,36 +101,32 @@ impl Zone {
                 }
                 _ => return None,
             },
-            // A day is not always 24 hours.
-            Expr::BinaryExpr(BinaryExpr { left, op: Operator::Plus | Operator::Minus, right }) => {
+            Expr::BinaryExpr(BinaryExpr { left, op: op @ (Operator::Plus | Operator::Minus), right }) => {
                 let is_span = |operand: &Expr| matches!(operand.get_type(schema), Ok(DataType::Interval(_)));
-                let instant = if is_span(right) { left } else { Some(right).filter(|_| is_span(left))? };
-                **instant = zoned(instant)?;
+                let (instant, span) = match is_span(left) {
+                    true => (right, left),
+                    false => (left, Some(right).filter(|own| is_span(own))?),
+                };
+                zoned(instant)?;
+                let signed = if *op == Operator::Minus { -(**span).clone() } else { (**span).clone() };
+                (**span, *op) = (self.elapsed((**instant).clone(), signed), Operator::Plus);
             }
             _ => return None,
         }
         moved.cast_to(&expr.get_type(schema).ok()?, schema).ok()
     }
 
-    /// As in PostgreSQL, a time that the clocks skipped has the offset from before, and one that they showed twice is
-    /// the later.
     fn instant(&self, local: Expr) -> Expr {
         let rules = self.rules;
-        let offset = move |micros: i64| {
-            let local = timestamp_us_to_datetime(micros)?;
-            let offset = match rules.offset_from_local_datetime(&local) {
-                LocalResult::Single(offset) | LocalResult::Ambiguous(_, offset) => offset,
-                LocalResult::None => {
-                    rules.offset_from_utc_datetime(&local.checked_sub_signed(TimeDelta::days(1))?)
-                }
-            };
-            Some(i64::from(offset.fix().local_minus_utc()) * 1_000_000)
-        };
         let convert = move |operands: &[ColumnarValue]| -> Result<ColumnarValue> {
             let locals = ColumnarValue::values_to_arrays(operands)?;
             let instants = locals[0]
                 .as_primitive::<TimestampMicrosecondType>()
-                .unary::<_, TimestampMicrosecondType>(|micros| micros - offset(micros).unwrap_or(0));
+                .unary::<_, TimestampMicrosecondType>(|micros| {
+                    timestamp_us_to_datetime(micros)
+                        .and_then(|local| in_utc(local, rules))
+                        .map_or(micros, |own| own.and_utc().timestamp_micros())
+                });
             Ok(ColumnarValue::Array(Arc::new(instants.with_timezone("UTC"))))
         };
         create_udf(
@@ -137,4 +138,56 @@ impl Zone {
         )
         .call(vec![local])
     }
+
+    /// The span that takes an instant in UTC where this one takes it in the zone, whose days are not all of 24 hours.
+    fn elapsed(&self, instant: Expr, span: Expr) -> Expr {
+        let rules = self.rules;
+        let measure = move |micros: i64, span: IntervalMonthDayNano| {
+            let start = timestamp_us_to_datetime(micros)?;
+            let mut end = start;
+            for step in [(span.months, 0), (0, span.days)].into_iter().filter(|step| *step != (0, 0)) {
+                let (local, months) =
+                    (rules.from_utc_datetime(&end).naive_local(), Months::new(step.0.unsigned_abs()));
+                let local = if step.0 < 0 {
+                    local.checked_sub_months(months)
+                } else {
+                    local.checked_add_months(months)
+                };
+                end = in_utc(local?.checked_add_signed(TimeDelta::days(step.1.into()))?, rules)?;
+            }
+            let (days, seconds) = ((end - start).num_days(), (end - start).num_seconds() % 86_400);
+            Some(IntervalMonthDayNano::new(
+                0,
+                days.try_into().ok()?,
+                span.nanoseconds.checked_add(seconds * 1_000_000_000)?,
+            ))
+        };
+        let convert = move |operands: &[ColumnarValue]| -> Result<ColumnarValue> {
+            let arrays = ColumnarValue::values_to_arrays(operands)?;
+            let (instants, spans) = (
+                arrays[0].as_primitive::<TimestampMicrosecondType>(),
+                arrays[1].as_primitive::<IntervalMonthDayNanoType>(),
+            );
+            let spans: IntervalMonthDayNanoArray =
+                binary(instants, spans, |micros, span| measure(micros, span).unwrap_or(span))?;
+            Ok(ColumnarValue::Array(Arc::new(spans)))
+        };
+        create_udf(
+            "elapsed_time",
+            vec![timestamptz_type(), INTERVAL],
+            INTERVAL,
+            Volatility::Immutable,
+            Arc::new(convert),
+        )
+        .call(vec![cast(instant, timestamptz_type()), cast(span, INTERVAL)])
+    }
+}
+
+/// As in PostgreSQL, a time that the clocks skipped has the offset from before, and one that they showed twice is the later.
+fn in_utc(local: NaiveDateTime, rules: Tz) -> Option<NaiveDateTime> {
+    let offset = match rules.offset_from_local_datetime(&local) {
+        LocalResult::Single(offset) | LocalResult::Ambiguous(_, offset) => offset,
+        LocalResult::None => rules.offset_from_utc_datetime(&local.checked_sub_signed(TimeDelta::days(1))?),
+    };
+    local.checked_sub_offset(offset.fix())
 }

@@ -18,6 +18,11 @@ pub const STACK_BYTES: usize = 128 << 20;
 /// The parser counts nesting, but builds a chain such as `1 + 1 + …` in a loop, however deep that makes it.
 const MAX_OPERATORS: usize = 20_000;
 const MAX_NESTING: usize = 50;
+/// When what follows one of these in brackets does not parse, it is tried again as a plain call. That doubles the
+/// time at each depth.
+const RETRIED: &str =
+    "ARRAY CASE CAST CEIL CONVERT EXTRACT FLOOR MAP NOT OVERLAY POSITION SAFE_CAST SUBSTR SUBSTRING TRY_CAST";
+const MAX_RETRIED: usize = 16;
 const MAX_DEPTH: usize = 500;
 pub const MAX_RELATIONS: usize = 500;
 
@@ -121,20 +126,31 @@ fn parser(sql: &str) -> Result<Parser<'static>> {
             "the SQL has more than the limit of {MAX_OPERATORS} operators and keywords"
         )));
     }
-    let mut open = 0_usize;
-    for token in &tokens {
-        match token.token {
-            Token::LParen | Token::LBracket | Token::LBrace => open += 1,
-            Token::RParen | Token::RBracket | Token::RBrace => open = open.saturating_sub(1),
-            _ => {}
-        }
-        if open > MAX_NESTING {
-            return Err(syntax(ParserError::RecursionLimitExceeded));
-        }
-    }
+    check_nesting(&tokens)?;
     Ok(Parser::new(&GenericDialect)
         .with_recursion_limit(MAX_NESTING * 4)
         .with_tokens_with_locations(arrows::disguise(tokens)))
+}
+
+fn check_nesting(tokens: &[TokenWithSpan]) -> Result<()> {
+    let (mut open, mut is_retried) = (Vec::new(), false);
+    for token in tokens.iter().map(|own| &own.token).filter(|own| !matches!(own, Token::Whitespace(_))) {
+        match token {
+            Token::LParen | Token::LBracket | Token::LBrace => open.push(is_retried),
+            Token::RParen | Token::RBracket | Token::RBrace => drop(open.pop()),
+            _ => {}
+        }
+        if open.len() > MAX_NESTING {
+            return Err(syntax(ParserError::RecursionLimitExceeded));
+        }
+        if open.len() > MAX_RETRIED && open.iter().filter(|own| **own).count() > MAX_RETRIED {
+            return Err(Error::TooLarge(format!(
+                "the SQL nests CAST, ARRAY, NOT and their like deeper than the limit of {MAX_RETRIED}"
+            )));
+        }
+        is_retried = matches!(token, Token::Word(word) if RETRIED.split(' ').any(|own| own.eq_ignore_ascii_case(&word.value)));
+    }
+    Ok(())
 }
 
 /// Puts right what the parser would misread.
