@@ -1,6 +1,7 @@
 //! The files under a source's URL. Paths here are relative to it.
 
 use std::collections::{BTreeMap, HashSet, VecDeque};
+use std::io::Read;
 use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -10,10 +11,10 @@ use bytes::Bytes;
 use futures::{StreamExt, TryStreamExt};
 use object_store::local::LocalFileSystem;
 use object_store::path::Path;
-use object_store::{GetOptions, ListResult, ObjectMeta, ObjectStore, ObjectStoreExt};
+use object_store::{GetOptions, GetResultPayload, ListResult, ObjectMeta, ObjectStore, ObjectStoreExt};
 use serde::{Deserialize, Serialize};
 use vlake_connector::{
-    ByteStream, Error, ErrorKind, ExposeSecret, LocalFiles, Result, SecretString, SourceConfig,
+    ByteStream, Error, ErrorKind, ExposeSecret, LocalFiles, Result, SecretString, SourceConfig, blocking,
 };
 
 use crate::format::Log;
@@ -22,6 +23,8 @@ use crate::{config, layout};
 
 /// How long a server may be silent while an answer is awaited.
 const SILENCE: Duration = Duration::from_secs(60);
+/// How much of a local file is read at a time. The client's own stream changes threads for every 8 KiB.
+const PIECE_BYTES: u64 = 1 << 20;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct File {
@@ -200,7 +203,11 @@ impl Store {
     }
 
     pub async fn bytes(&self, path: &str) -> Result<ByteStream> {
-        let chunks = patiently(self.client.get(&self.locate(path)?)).await?.into_stream();
+        let answer = patiently(self.client.get(&self.locate(path)?)).await?;
+        let chunks = match answer.payload {
+            GetResultPayload::File(file, _) => return Ok(pieces(file, answer.meta.size)),
+            GetResultPayload::Stream(chunks) => chunks,
+        };
         let next = async |mut chunks: futures::stream::BoxStream<'static, object_store::Result<Bytes>>| {
             Ok(patiently(chunks.try_next()).await?.map(|chunk| (chunk, chunks)))
         };
@@ -260,6 +267,26 @@ impl Store {
     fn file(&self, object: ObjectMeta) -> Option<File> {
         Some(File { path: self.relative(&object.location)?, size: object.size, e_tag: object.e_tag })
     }
+}
+
+/// The first `size` bytes of a local file.
+fn pieces(file: std::fs::File, size: u64) -> ByteStream {
+    let next = |(mut file, left): (std::fs::File, u64)| {
+        blocking::run(move || {
+            let length = left.min(PIECE_BYTES);
+            let mut piece = Vec::with_capacity(length as usize);
+            match file.by_ref().take(length).read_to_end(&mut piece) {
+                Ok(read) if read as u64 == length => {
+                    Ok((length > 0).then(|| (piece.into(), (file, left - length))))
+                }
+                Ok(_) => {
+                    Err(Error::unreachable("a file was cut short while it was read; run the query again"))
+                }
+                Err(cause) => Err(Error::failed("a file could not be read").quoting(cause)),
+            }
+        })
+    };
+    futures::stream::try_unfold((file, size), next).boxed()
 }
 
 fn location(path: &str) -> Result<Path> {

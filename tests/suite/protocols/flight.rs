@@ -1,5 +1,6 @@
 //! Flight's calls that the drivers do not make.
 
+use arrow::array::AsArray;
 use arrow_flight::sql::{CommandStatementQuery, ProstMessageExt};
 use arrow_flight::{CancelFlightInfoRequest, FlightClient, FlightDescriptor, FlightInfo};
 use futures::TryStreamExt;
@@ -9,7 +10,7 @@ use tokio::runtime::Runtime;
 use tonic::transport::Endpoint;
 use vlake_tests::{Gateway, assert_has, eventually};
 
-use super::{address, lake};
+use super::{address, lake, lake_and_jwt};
 
 async fn client(gateway: &Gateway, token: &str) -> FlightClient {
     let endpoint = Endpoint::from_shared(format!("http://{}", address(gateway, "Flight SQL"))).unwrap();
@@ -45,4 +46,16 @@ fn a_ticket_carries_no_rights_and_only_its_reader_cancels_it() {
     );
     eventually("the source has stopped", || database.running("slow").is_empty());
     assert_eq!(gateway.each("/v1/queries?user=admin", "state"), json!(["cancelled"]));
+}
+
+#[test]
+fn a_providers_jwt_serves_as_the_credential() {
+    let (_database, gateway, jwt) = lake_and_jwt();
+    let batches: Vec<_> = Runtime::new().unwrap().block_on(async {
+        let mut client = client(&gateway, &jwt).await;
+        let ticket = info(&mut client, "SELECT site FROM db.t").await.endpoint[0].ticket.clone().unwrap();
+        client.do_get(ticket).await.unwrap().try_collect().await.unwrap()
+    });
+    let sites = batches.iter().flat_map(|batch| batch.column(0).as_string::<i32>());
+    assert_eq!(Vec::from_iter(sites), [Some("north")]);
 }

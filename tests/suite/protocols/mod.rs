@@ -6,14 +6,31 @@ mod messages;
 mod postgres;
 
 use serde_json::json;
-use vlake_tests::{Database, Gateway, Server, assert_has};
+use vlake_tests::{Database, Gateway, Server, assert_has, lab, setting};
 
 /// With the database as the source `db`.
 fn lake(setup: &str) -> (Database, Gateway) {
-    let gateway = Gateway::with(&["--pg-listen", "127.0.0.1:0", "--flight-listen", "127.0.0.1:0"]);
+    lake_with(setup, &[])
+}
+
+fn lake_with(setup: &str, flags: &[&str]) -> (Database, Gateway) {
+    let gateway =
+        Gateway::with(&[&["--pg-listen", "127.0.0.1:0", "--flight-listen", "127.0.0.1:0"], flags].concat());
     let database = Server::Postgres.database(setup);
     gateway.source("db", &database.url, json!({}));
     (database, gateway)
+}
+
+/// With a JWT from the lab's provider, whose bearer may read only the row `north` of `db.t`.
+fn lake_and_jwt() -> (Database, Gateway, String) {
+    let issuer = setting("VLAKE_LAB_OIDC");
+    let (database, gateway) = lake_with(
+        "CREATE TABLE t (site text); INSERT INTO t VALUES ('north'), ('south')",
+        &["--oidc-issuer", &issuer, "--oidc-audience", "vlake", "--oidc-attribute-claims", "site"],
+    );
+    gateway.policy("read", json!({"effect": "allow", "to": ["analysts"], "on": {"source": "db"}}));
+    gateway.policy("own", json!({"effect": "filter", "to": ["*"], "on": {"dataset": "db.t"}, "rows": "site = user_attribute('site')"}));
+    (database, gateway, lab(&["client", "oidc", "ana"]).trim().into())
 }
 
 fn address(gateway: &Gateway, protocol: &str) -> String {

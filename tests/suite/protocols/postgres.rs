@@ -9,7 +9,7 @@ use tokio_postgres::types::{FromSql, Type};
 use tokio_postgres::{Client, NoTls, SimpleQueryMessage};
 use vlake_tests::Gateway;
 
-use super::{address, lake};
+use super::{address, lake, lake_and_jwt};
 
 struct Peer(Runtime, Client);
 
@@ -279,4 +279,11 @@ fn a_schema_of_the_database_comes_before_a_source_of_that_name() {
         "SET search_path = other; SELECT n FROM more",
     ];
     assert_eq!(sqls.map(|sql| peer.first(sql).concat()), ["7", "8", "9"]);
+}
+
+#[test]
+fn a_providers_jwt_serves_as_the_password() {
+    let (_database, gateway, jwt) = lake_and_jwt();
+    assert_eq!(Peer::of(&gateway, &jwt).first("SELECT site FROM t"), ["north"]);
+    assert_eq!(gateway.each("/v1/queries?user=ana", "signed_in_by"), json!(["oidc"]));
 }

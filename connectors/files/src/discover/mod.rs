@@ -1,7 +1,8 @@
 //! The harvest: files are grouped by folder, and sampled for their columns.
 
+mod sampling;
+
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
-use std::panic::AssertUnwindSafe;
 
 use arrow::datatypes::DataType;
 use futures::{FutureExt, StreamExt, stream};
@@ -10,22 +11,21 @@ use vlake_metamodel::{
     Entity, EntityKind, EntityName, Metadata, Overlap, Place, Statistics, Variable, Warning,
 };
 
-use crate::binary::Binary;
-use crate::csv::Csv;
+use self::sampling::{sample, sample_text};
 use crate::format::{Book, Format, Kind, Log};
 use crate::guess::Guess;
 use crate::layout::{self, PARTITION};
 use crate::names::{DEFAULT_SCHEMA, link_raw_files, name_of, names_of, raw_file, sheet_name, stem_name};
 use crate::options::TextOptions;
-use crate::parquet::Parquet;
 use crate::sample::{self, Sample};
 use crate::store::{Descent, File, Store};
-use crate::text::{SAMPLE_BYTES, Text};
-use crate::{books, declared, delta, json};
+use crate::text::SAMPLE_BYTES;
+use crate::{books, delta, json};
 
 /// How many of a folder's files are sampled: the first, the last, and others evenly between.
 const SAMPLED_FILES: usize = 32;
 const SAMPLED_AT_ONCE: usize = 8;
+
 struct Harvest<'a> {
     store: &'a Store,
     config: &'a SourceConfig,
@@ -411,46 +411,6 @@ impl Harvest<'_> {
             self.metadata.warnings.push(Warning { entity, message });
         }
     }
-}
-
-fn sample_text(format: Format, text: Text, options: TextOptions, most_bytes: u64) -> Result<Sample> {
-    if format == Format::Csv {
-        Csv::open(text, options)?.sample(most_bytes)
-    } else {
-        json::sample(text, most_bytes)
-    }
-}
-
-async fn sample(store: &Store, config: &SourceConfig, file: &File, most_bytes: u64) -> Result<Sample> {
-    let read = async {
-        let Some(Kind { format, compression, doubtful, .. }) = Kind::of(&file.path) else {
-            return Ok(Sample::default());
-        };
-        if format == Format::Parquet {
-            return Parquet::open(store, file).await?.sample();
-        }
-        if !format.is_text() {
-            let binary = Binary { store: store.clone(), file: file.clone() };
-            return blocking::run(move || {
-                binary.open(format, None).and_then(|own| declared::sample(&own.schema, own.rows))
-            })
-            .await;
-        }
-        let (bytes, options) = (store.bytes(&file.path).await?, TextOptions::of(config, &file.path, None)?);
-        blocking::run(move || {
-            let text = Text::open(bytes, compression, &options)?;
-            if doubtful && !json::begins_with_rows(&text.head) {
-                return Err(Error::failed(json::NO_ROWS));
-            }
-            sample_text(format, text, options, most_bytes)
-        })
-        .await
-    };
-    let sample = AssertUnwindSafe(read)
-        .catch_unwind()
-        .await
-        .unwrap_or_else(|_| Err(Error::failed("the file is damaged")));
-    sample.map_err(|fault| fault.quoting(&file.path))
 }
 
 /// Files are alike if they have the same columns. Those named as one series need only share most of them.
