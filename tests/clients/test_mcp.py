@@ -150,3 +150,8 @@ def test_the_route_needs_a_token(ana):
             "POST /mcp", message, "application/json, text/event-stream"
         )
     assert refusal.value.code == 401
+
+
+def test_a_dataset_is_described_by_its_name_in_sql_too(assistant):
+    dataset = assistant.call("describe_dataset", name='shop."public"."customers"')
+    assert dataset["name"] == "shop.public.customers"

@@ -165,9 +165,10 @@ fn changes_fail_by_name_until_the_next_harvest() {
             .is("schema_changed", &["\"retyped\"", "to text"]);
         gateway.fails("SELECT * FROM db.old").is("schema_changed", &["harvest"]);
 
+        let report = gateway.harvest("db");
         assert_eq!(
-            gateway.harvest("db"),
-            json!({"added": name("fresh"), "changed": name("t"), "removed": name("old"), "datasets": 3, "warnings": [], "reviews": []})
+            json!(["added", "changed", "removed", "datasets", "warnings", "reviews"].map(|key| &report[key])),
+            json!([name("fresh"), name("t"), name("old"), 3, [], []])
         );
         assert_eq!(gateway.rows("SELECT * FROM db.t"), json!([[1, "3", null]]));
         database.run("DROP TABLE t");

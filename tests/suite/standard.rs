@@ -47,6 +47,20 @@ const CONDITIONS: &[&str] = &[
     "iv BETWEEN INTERVAL '24 hours' AND '30 days'",
     "ts - TIMESTAMP '2024-01-31 00:00' > INTERVAL '1 day'",
     "d + INTERVAL '23 hours 45 minutes' > ts",
+    "d = '2024-01-31 00:00:00+02' OR ts = '2024-02-01 05:00+02'",
+    "d = DATE '2024-01-31 00:00:00+02' OR ts = '2024-02-01 05:00:00-03'::timestamp",
+    "ts::text LIKE '2024-02-01 05%'",
+    "(n > 1) = 't'",
+    "decode('00ff', 'hex') = '\\x00ff'",
+    "g = 'a' COLLATE \"C\"",
+    "n = ANY ('{2,5}') OR g = ANY ('{A,NULL}'::text[]) OR id = ANY ('{}')",
+    "NOT (n = ANY (ARRAY[2, NULL])) OR id = 3",
+    "n <> ALL ('{}'::int[]) AND p = ANY (ARRAY[2.5, 19.99]) AND id <> ALL (ARRAY[1, 2])",
+    "'A0EEBC999C0B4EF8BB6D6BB9BD380A11'::uuid = 'a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11'",
+    "(16777216 + id)::float = 16777217",
+    "1e-12::numeric > 0 AND '1.5E-11'::numeric = 0.000000000015",
+    "ts = to_timestamp('2024-02-01 05', 'YYYY-MM-DD HH24') OR d < to_date('2024-02', 'YYYY-MM')",
+    "mod(n + 3, 2) = 1 AND sign(p) = 1 AND date(ts) < localtimestamp",
 ];
 
 const QUERIES: &[&str] = &[
@@ -59,6 +73,10 @@ const QUERIES: &[&str] = &[
     "SELECT n, u.n, w.n FROM u FULL JOIN w USING (n)",
     "SELECT t.n, u.n FROM t JOIN u ON t.id = u.tid UNION ALL SELECT id, n FROM t",
     "SELECT u.n, w.n FROM u JOIN w USING (n)",
+    "SELECT id, generate_series(1, n)::text FROM t",
+    "SELECT g, pg_catalog.count(*) FROM generate_series(1, 3) g GROUP BY g",
+    "SELECT id AS x, n AS x FROM t",
+    "SELECT ts::text, count(*) FROM t GROUP BY ts::text",
     "SELECT id FROM t ORDER BY id OFFSET 1 FETCH FIRST 2 ROWS ONLY",
     "SELECT id, n IN (1, 2) AND n IN (3, 4), CAST(p AS decimal(10, 0)) = 20 FROM t",
     "SELECT n IN (1, 2), count(*) FROM t GROUP BY n IN (1, 2) ORDER BY n IN (1, 2)",
@@ -119,6 +137,7 @@ fn these_are_refused_rather_than_answered_wrongly() {
         ("SELECT 1 FROM t WHERE g SIMILAR TO '(a|b)%'", "LIKE"),
         ("SELECT to_char(d, 'YYYY-Q') FROM t", "%Y"),
         ("SELECT 2 ^ 3", "power"),
+        ("SELECT g FROM t ORDER BY g COLLATE \"de_DE\"", "collation"),
         ("SELECT 1_000", "underscores"),
     ];
     for (sql, word) in cases {

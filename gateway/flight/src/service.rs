@@ -95,7 +95,6 @@ impl Service {
             prepared_statement_handle: statement.handle()?.into(),
             dataset_schema: ipc(&as_sent(described.schema))?,
             parameter_schema: ipc(&parameter_schema(described.params))?,
-            ..Default::default()
         };
         Ok(prepared.as_any().encode_to_vec())
     }

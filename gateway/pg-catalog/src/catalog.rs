@@ -86,6 +86,7 @@ fn array(values: &[Value], kind: &Kind) -> ArrayRef {
         Kind::Bool => Arc::new(BooleanArray::from_iter(values.iter().map(|own| Some(whole(own)? != 0)))),
         Kind::Integer(_) => Arc::new(Int64Array::from_iter(values.iter().map(whole))),
         Kind::Float => Arc::new(Float64Array::from_iter(values.iter().map(number))),
+        Kind::Vector => array(values, &Kind::Array(Kind::INT.into())),
         Kind::Array(item) if item.item().is_none() => {
             let lists: Vec<Option<Vec<Value>>> =
                 values.iter().map(|own| serde_json::from_str(own.as_str()?).ok()).collect();

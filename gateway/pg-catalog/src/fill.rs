@@ -6,7 +6,6 @@ use vlake_metamodel::{Entity, EntityKind};
 
 use crate::layout::TABLES;
 use crate::model::{Model, PG_CATALOG};
-use crate::routines::PROCS;
 use crate::{Column, Result, types};
 
 const HEAP: u32 = 2;
@@ -55,7 +54,7 @@ impl Filler<'_> {
         self.insert("pg_tablespace (oid, spcname)", (1663, "pg_default"))?;
         self.insert("pg_am (oid, amname, amtype)", (HEAP, "heap", "t"))?;
         self.insert("pg_am (oid, amname, amtype)", (BTREE, "btree", "i"))?;
-        PROCS.into_iter().try_for_each(|own| self.insert("pg_proc (oid, proname)", own))?;
+        types::PROCS.iter().try_for_each(|own| self.insert("pg_proc (oid, proname)", own))?;
         databases
             .iter()
             .try_for_each(|(oid, name)| self.insert("pg_database (oid, datname)", (oid, name)))?;
@@ -89,11 +88,12 @@ impl Filler<'_> {
             Type::INTERVAL => "T",
             _ => "U",
         };
-        let [input, receive] = PROCS.map(|(oid, _)| item.map_or(0, |_| oid));
+        let (input, [receive, send]) =
+            (item.map_or(0, |_| types::ARRAY_IN), types::procs(own).map(|(oid, _)| oid));
         let (kind, array) =
             (if is_pseudo { "p" } else { "b" }, types::array_of(own).map_or(0, |array| array.oid()));
         self.insert(
-            "pg_type (oid, typname, typlen, typtype, typcategory, typelem, typarray, typinput, typreceive)",
+            "pg_type (oid, typname, typlen, typtype, typcategory, typelem, typarray, typinput, typreceive, typsend)",
             (
                 own.oid(),
                 own.name(),
@@ -104,6 +104,7 @@ impl Filler<'_> {
                 array,
                 input,
                 receive,
+                send,
             ),
         )
     }

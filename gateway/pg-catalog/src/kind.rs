@@ -96,7 +96,8 @@ impl Kind {
             Self::Integer(own) | Self::Text(own) => own.clone(),
             Self::Float => Type::FLOAT8,
             Self::Array(item) => types::array_of(&item.pg_type()).unwrap_or(Type::TEXT_ARRAY),
-            Self::Unknown | Self::Reg(_) | Self::Vector | Self::Pair => Type::TEXT,
+            Self::Vector => Type::INT2_VECTOR,
+            Self::Unknown | Self::Reg(_) | Self::Pair => Type::TEXT,
         }
     }
 }

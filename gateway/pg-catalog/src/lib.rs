@@ -14,7 +14,7 @@ mod routines;
 mod translate;
 mod types;
 
-pub use arrays::{array_items, quote_item};
+pub use arrays::quote_item;
 pub use catalog::Catalog;
 pub use model::Database;
 pub use query::{Query, Surroundings, Translation};
@@ -47,7 +47,7 @@ impl From<rusqlite::Error> for Error {
     /// A routine's own error begins with its state.
     fn from(cause: rusqlite::Error) -> Self {
         let text = cause.to_string();
-        let own = ["42P01", "42704", "2201B", "54000"]
+        let own = ["0A000", "42P01", "42704", "2201B", "54000"]
             .into_iter()
             .find_map(|state| Some(Self::new(state, text.strip_prefix(state)?.trim_start())));
         own.unwrap_or_else(|| Self::new("22000", text.split(" in SELECT").next().unwrap_or_default()))

@@ -9,6 +9,10 @@ use vlake_metamodel::{Entity, EntityName};
 use crate::layout::TABLES;
 
 pub const PG_CATALOG: u32 = 11;
+/// Words that cannot be bare names, beside those that cannot be bare aliases.
+const RESERVED: &str = "all and any array as asc both case cast check collate column constraint create current_date
+    current_time current_timestamp current_user default desc distinct do else false foreign grant in is like not null
+    only or primary references session_user some table then to true unique user when";
 const FIRST_OWN: u32 = 16_384;
 
 /// What one caller may see in one database.
@@ -61,7 +65,9 @@ pub fn quote_ident(name: &str) -> String {
     let is_plain = name.starts_with(|c: char| c.is_ascii_lowercase() || c == '_')
         && name.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'_');
     let mut reserved = RESERVED_FOR_TABLE_ALIAS.iter().chain(RESERVED_FOR_COLUMN_ALIAS);
-    match is_plain && !reserved.any(|word| word.to_string().eq_ignore_ascii_case(name)) {
+    let is_reserved = RESERVED.split_whitespace().any(|word| word == name)
+        || reserved.any(|word| word.to_string().eq_ignore_ascii_case(name));
+    match is_plain && !is_reserved {
         true => name.into(),
         false => format!("\"{}\"", name.replace('"', "\"\"")),
     }

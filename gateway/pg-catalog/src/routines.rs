@@ -13,11 +13,9 @@ use sqlparser::parser::Parser;
 use vlake_metamodel::EntityName;
 
 use crate::model::{Model, quote_ident};
-use crate::translate::folded;
+use crate::translate::{folded, literal};
 use crate::{quote_item, type_title, types};
 
-/// Drivers know an array's type by these.
-pub const PROCS: [(u32, &str); 2] = [(750, "array_in"), (2400, "array_recv")];
 const LONGEST_SERIES: i64 = 100_000;
 
 type Outcome<T> = rusqlite::Result<T>;
@@ -83,6 +81,19 @@ pub fn register(db: &Connection, model: &Arc<Model>) -> Outcome<()> {
         Ok(table?.and_then(|at| model.tables[at].1.statistics.bytes).map(|bytes| bytes as i64))
     })?;
     define(to, "quote_ident", |_, call| Ok(Some(quote_ident(&call.get::<String>(0)?))))?;
+    define(to, "name_parts", |_, call| {
+        Ok(name_parts(&call.get::<String>(0)?).map(|parts| Value::from(parts).to_string()))
+    })?;
+    define(to, "formatted", |_, call| {
+        let (template, values) = (call.get::<String>(0)?, serde_json::from_str(&call.get::<String>(1)?));
+        let unfit = || failure("0A000", "format takes %s, %I, %L and %%, with a value for each".into());
+        values.ok().and_then(|values| formatted(&template, values)).ok_or_else(unfit).map(Some)
+    })?;
+    define(to, "unchanged", |_, call| {
+        let (old, new): (String, String) = (call.get(0)?, call.get(1)?);
+        let why = "set_config changes a setting only alone in a SELECT";
+        if old == new { Ok(Some(new)) } else { Err(failure("0A000", why.into())) }
+    })?;
     define(to, "size_text", |_, call| {
         let bytes: f64 = call.get(0)?;
         let mut scaled = ["bytes", "kB", "MB", "GB", "TB"]
@@ -168,7 +179,7 @@ fn reg_name(model: &Model, kind: &str, oid: u32) -> Option<String> {
         "type" => Type::from_oid(oid).map(|own| type_title(&own, -1)),
         "namespace" => model.schemas.iter().find(|(_, own)| **own == oid).map(|(name, _)| quote_ident(name)),
         "role" => (oid == 10).then(|| quote_ident(&model.user)),
-        _ => PROCS.iter().find(|(own, _)| *own == oid).map(|(_, name)| (*name).into()),
+        _ => types::PROCS.get(&oid).cloned(),
     }
 }
 
@@ -181,16 +192,34 @@ fn reg_oid(model: &Model, kind: &str, written: &str) -> Option<u32> {
             .find(|own| own.name() == name || type_title(own, -1) == name)
             .map(Type::oid);
     }
-    let parts =
-        Parser::new(&PostgreSqlDialect {}).try_with_sql(written).ok()?.parse_multipart_identifier().ok()?;
-    match (kind, &Vec::from_iter(parts.iter().map(folded))[..]) {
+    match (kind, &name_parts(written)?[..]) {
         ("class", [name]) => model.on_path(name),
         ("class", [.., schema, name]) => model.numbers.get(&EntityName::new(schema, name)).copied(),
         ("namespace", [name]) => model.schemas.get(name).copied(),
         ("role", [name]) => (*name == model.user).then_some(10),
-        ("proc", [.., name]) => PROCS.iter().find(|(_, own)| own == name).map(|(oid, _)| *oid),
+        ("proc", [.., name]) => types::PROCS.iter().find(|(_, own)| *own == name).map(|(oid, _)| *oid),
         _ => None,
     }
+}
+
+fn name_parts(written: &str) -> Option<Vec<String>> {
+    let parts = Parser::new(&PostgreSqlDialect {}).try_with_sql(written).ok()?.parse_multipart_identifier();
+    Some(parts.ok()?.iter().map(folded).collect())
+}
+
+/// `format`, with its marks `%s`, `%I`, `%L` and `%%`.
+fn formatted(template: &str, values: Vec<Option<String>>) -> Option<String> {
+    let (mut text, mut chars, mut values) = (String::new(), template.chars(), values.into_iter());
+    while let Some(next) = chars.next() {
+        text += &match (next == '%').then(|| chars.next()) {
+            None | Some(Some('%')) => next.into(),
+            Some(Some('s')) => values.next()?.unwrap_or_default(),
+            Some(Some('I')) => quote_ident(&values.next()??),
+            Some(Some('L')) => values.next()?.map_or("NULL".into(), |own| literal(&own)),
+            _ => return None,
+        };
+    }
+    Some(text)
 }
 
 fn listed(columns: &[String]) -> String {

@@ -1,5 +1,8 @@
 //! The type that PostgreSQL's clients are told for each of Arrow's, and the other way.
 
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
 use arrow::datatypes::{DataType, IntervalUnit, TimeUnit};
 use postgres_types::{Kind, Type};
 use vlake_metamodel::{OPEN_DECIMAL, list_type, timestamp_type, timestamptz_type};
@@ -82,12 +85,33 @@ pub fn arrow_type(r#type: &Type) -> DataType {
 
 /// The built-in types, but for ranges.
 pub(crate) fn all() -> &'static [Type] {
-    static ALL: std::sync::LazyLock<Vec<Type>> = std::sync::LazyLock::new(|| {
+    static ALL: LazyLock<Vec<Type>> = LazyLock::new(|| {
         let is_kept = |own: &Type| !own.name().contains("range");
         (0..7000).filter_map(Type::from_oid).filter(is_kept).collect()
     });
     &ALL
 }
+
+/// The functions that read and write a type in binary, by whose names drivers know how to. All arrays share theirs.
+pub(crate) fn procs(r#type: &Type) -> [(u32, String); 2] {
+    const JOINED: [&str; 14] = [
+        "bool", "bytea", "char", "name", "int2", "int4", "int8", "float", "text", "oid", "reg", "bpchar",
+        "varchar", "xid",
+    ];
+    let name = r#type.name();
+    let (number, stem) = match *r#type {
+        _ if item_of(r#type).is_some() => (0, "array_".into()),
+        Type::MONEY => (r#type.oid(), "cash_".into()),
+        _ if JOINED.iter().any(|own| name.starts_with(own)) => (r#type.oid(), name.into()),
+        _ => (r#type.oid(), format!("{name}_")),
+    };
+    [(10_000 + 2 * number, format!("{stem}recv")), (10_001 + 2 * number, format!("{stem}send"))]
+}
+
+pub(crate) const ARRAY_IN: u32 = 750;
+
+pub(crate) static PROCS: LazyLock<BTreeMap<u32, String>> =
+    LazyLock::new(|| all().iter().flat_map(procs).chain([(ARRAY_IN, "array_in".into())]).collect());
 
 pub(crate) fn item_of(array: &Type) -> Option<&Type> {
     match array.kind() {

@@ -100,3 +100,13 @@ FROM pg_proc WHERE pronamespace <> 11
 
 -- information_schema.character_sets
 SELECT 'UTF8'::name AS character_set_name, 'UCS'::name AS character_repertoire, 'UTF8'::name AS form_of_use
+
+-- information_schema.table_privileges
+SELECT current_user AS grantor, current_user AS grantee, table_catalog, table_schema, table_name,
+  'SELECT' AS privilege_type, 'NO' AS is_grantable, 'YES' AS with_hierarchy
+FROM information_schema.tables
+
+-- pg_policies
+SELECT NULL::name AS schemaname, NULL::name AS tablename, polname AS policyname, NULL::text AS permissive,
+  NULL::name[] AS roles, NULL::text AS cmd, polqual AS qual, polwithcheck AS with_check
+FROM pg_policy

@@ -4,7 +4,8 @@ use bytes::Buf;
 use chrono::{NaiveDate, NaiveTime, TimeDelta};
 use postgres_types::{Kind, Type};
 use serde_json::Value;
-use vlake_pg_catalog::{array_items, type_title};
+use vlake_connector::parse::{array_items, truth, without_offset};
+use vlake_pg_catalog::type_title;
 
 use crate::encode::EPOCH_DAYS;
 use crate::failure::{Failure, Result};
@@ -33,18 +34,8 @@ fn text(written: &str, r#type: &Type) -> Option<Value> {
             .collect();
     }
     let bare = written.trim();
-    // Drivers add an offset, which these types pass over.
-    let without_offset = |from: usize| {
-        bare.get(from..)
-            .and_then(|rest| rest.find(['+', '-', 'Z']))
-            .map_or(bare, |at| bare[..from + at].trim_end())
-    };
     Some(match *r#type {
-        Type::BOOL => match bare.to_lowercase().as_str() {
-            "t" | "true" | "y" | "yes" | "on" | "1" => true.into(),
-            "f" | "false" | "n" | "no" | "off" | "0" => false.into(),
-            _ => return None,
-        },
+        Type::BOOL => truth(bare)?.into(),
         Type::INT2 | Type::INT4 | Type::INT8 | Type::OID => bare.parse::<i64>().ok()?.into(),
         Type::FLOAT4 | Type::FLOAT8 => float(bare.parse().ok()?),
         Type::NUMERIC => bare.into(),
@@ -54,8 +45,9 @@ fn text(written: &str, r#type: &Type) -> Option<Value> {
         },
         Type::DATE | Type::TIMESTAMP | Type::TIMESTAMPTZ if bare.ends_with("BC") => return None,
         Type::DATE => bare.split([' ', 'T']).next()?.into(),
-        Type::TIME => without_offset(0).into(),
-        Type::TIMESTAMP => without_offset("2000-01-01".len()).into(),
+        // Drivers add an offset, which these two pass over.
+        Type::TIME => bare.split(['+', '-', 'Z']).next()?.trim_end().into(),
+        Type::TIMESTAMP => without_offset(bare).into(),
         Type::INTERVAL => Vec::from_iter(bare.split_whitespace().map(spelled_out)).join(" ").into(),
         _ => written.into(),
     })

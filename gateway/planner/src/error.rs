@@ -69,8 +69,7 @@ impl From<DataFusionError> for Error {
             }
             DataFusionError::NotImplemented(what) => Self::Invalid(format!("not supported: {}", what.chars().take(300).collect::<String>())),
             DataFusionError::Plan(why) if why.starts_with("Invalid function '") => {
-                let name = why.split('\'').nth(1).unwrap_or_default().split('.').map(Into::into);
-                Mistake::about(Fault::Function, name, why.clone())
+                of_function(why)
             }
             root @ (DataFusionError::SQL(..) | DataFusionError::Plan(_)) => Self::Invalid(root.message().replace("While expanding wildcard, ", "")),
             DataFusionError::ResourcesExhausted(why) if why.contains(crate::memory::PAST_OWN_LIMIT) => Self::OutOfMemory(
@@ -91,6 +90,15 @@ impl From<DataFusionError> for Error {
     }
 }
 
+/// The engine suggests a function however unlike it is.
+fn of_function(why: &str) -> Error {
+    let mut names = why.split('\'').skip(1).step_by(2);
+    let (name, others) = (names.next().unwrap_or_default(), Vec::from_iter(names));
+    let guess = nearest(name, &others, |own| own).map(|own| format!("; did you mean {own}?"));
+    let detail = format!("function {name} does not exist{}", guess.unwrap_or_default());
+    Mistake::about(Fault::Function, name.split('.').map(Into::into), detail)
+}
+
 /// The engine knows only the columns that the caller may see, so it can suggest no other.
 fn of_schema(error: &SchemaError) -> Error {
     let SchemaError::FieldNotFound { field, valid_fields } = error else {
@@ -105,7 +113,8 @@ fn of_schema(error: &SchemaError) -> Error {
     names.dedup();
     let known = match names.len() {
         0 => "text goes in single quotes".into(),
-        1..=40 => format!("there are {}", names.join(", ")),
+        1 => format!("there is only {}", names[0]),
+        2..=40 => format!("there are {}", names.join(", ")),
         _ => "DESCRIBE lists a table's columns".into(),
     };
     let guess = nearest(&field.name, &names, |name| name.trim_matches('"'))

@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use datafusion::arrow::datatypes::{DataType, IntervalUnit};
 use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
 use datafusion::logical_expr::expr::Placeholder;
-use datafusion::logical_expr::{BinaryExpr, Expr, LogicalPlan, Operator};
+use datafusion::logical_expr::utils::merge_schema;
+use datafusion::logical_expr::{BinaryExpr, Expr, ExprSchemable, LogicalPlan, Operator};
 use vlake_metamodel::list_type;
 
 use crate::door::Tables;
@@ -36,6 +37,11 @@ fn suggested(plan: &LogicalPlan) -> Result<HashMap<String, DataType>> {
         }
     };
     plan.apply_with_subqueries(|node| {
+        let schema = merge_schema(&node.inputs());
+        let type_among = |peers: &[&Expr]| {
+            let others = peers.iter().filter(|own| !matches!(own, Expr::Placeholder(_)));
+            others.filter_map(|own| own.get_type(&schema).ok()).find(|own| !own.is_null())
+        };
         node.apply_expressions(|root| {
             if matches!(node, LogicalPlan::Limit(_)) {
                 suggest(root, &|_| Some(DataType::Int64));
@@ -52,6 +58,23 @@ fn suggested(plan: &LogicalPlan) -> Result<HashMap<String, DataType>> {
                             _ => None,
                         };
                         [left, right].into_iter().for_each(|operand| suggest(operand, &instead));
+                    }
+                    Expr::Case(case) => {
+                        let results = case.when_then_expr.iter().map(|(_, then)| then).chain(&case.else_expr);
+                        let results = Vec::from_iter(results.map(|own| &**own));
+                        results.iter().for_each(|own| suggest(own, &|_| type_among(&results)));
+                    }
+                    Expr::ScalarFunction(call) => {
+                        let operands = Vec::from_iter(&call.args);
+                        for (at, own) in operands.iter().enumerate() {
+                            suggest(own, &|_| match (call.name(), at) {
+                                ("coalesce" | "nullif" | "greatest" | "least", _) => type_among(&operands),
+                                ("round" | "trunc" | "left" | "right" | "repeat" | "lpad" | "rpad", 1)
+                                | ("substr", 1..)
+                                | ("split_part", 2) => Some(DataType::Int32),
+                                _ => None,
+                            });
+                        }
                     }
                     other => suggest(other, &|own| own.cloned()),
                 }

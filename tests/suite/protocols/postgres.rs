@@ -139,7 +139,11 @@ fn the_time_zone_bears_on_what_it_does_in_postgresql() {
         "at::date = '2024-03-10'",
         "date_trunc('day', at) = '2024-03-10'",
         "coalesce(at, local)",
-        "current_date - now()::date = 0",
+        "at - local",
+        "DATE '2024-03-09' - at",
+        "extract(epoch FROM at + interval '0.25 seconds' - local)::float",
+        "(at + interval '0.25 seconds')::text",
+        "'on ' || local",
     ];
     for zone in ["America/New_York", "Asia/Kolkata"] {
         let queries = expressions.iter().map(|own| format!("SELECT {own} FROM t ORDER BY id"));
@@ -153,7 +157,13 @@ fn the_time_zone_bears_on_what_it_does_in_postgresql() {
             assert_alike(ours.texts(&sql).expect(&sql), theirs.texts(&sql).unwrap(), &sql);
         }
     }
-    let plan = ours.texts("EXPLAIN SELECT id FROM t WHERE at >= '2024-03-10'").unwrap();
+    // At any hour, one of these has another date than UTC.
+    for zone in ["Pacific/Kiritimati", "Etc/GMT+12"] {
+        assert_eq!(ours.first(&format!("SET TIME ZONE '{zone}'; SELECT current_date = now()::date")), ["t"]);
+    }
+    let plan = ours
+        .texts("SET TIME ZONE 'Asia/Kolkata'; EXPLAIN SELECT id FROM t WHERE at >= '2024-03-10'")
+        .unwrap();
     vlake_tests::assert_has(&format!("{plan:?}"), &["2024-03-09", "18:30"]);
 }
 
@@ -187,6 +197,7 @@ fn open_parameters_get_the_types_that_postgresql_gives_them() {
         "SELECT name FROM parts WHERE id = $1 AND $2 < price AND made BETWEEN $3 AND $4 LIMIT $5 OFFSET $6",
         "SELECT id FROM parts WHERE id = ANY($1) AND name LIKE $2 AND name IN ($3, $4) AND at + $5 > $6::timestamptz",
         "SELECT $1::date, $2::smallint, name || $3, $4 FROM parts WHERE id IN (SELECT part FROM kits WHERE line = $5)",
+        "SELECT id FROM parts WHERE coalesce($1, id) = 1 AND round(price, $2) > 1 AND substr(name, $3) = '' AND CASE WHEN id = 1 THEN $4 ELSE made END IS NULL",
         "SELECT relname FROM pg_class WHERE oid = $1 AND relname = $2 AND relispartition = $3 LIMIT $4",
     ] {
         let [ours, theirs] = peers.each_ref().map(|peer| {
@@ -224,10 +235,19 @@ fn queries_on_the_catalogs_answer_as_in_postgresql() {
          WHERE relnamespace = 'public'::regnamespace AND relname NOT LIKE 'x!_%' ESCAPE '!' GROUP BY 1 HAVING count(*) > 0 ORDER BY 1",
         "SET search_path = other, public; SELECT 'public.parts'::regclass, 'other.parts'::regclass, to_regclass('nothing'), current_schemas(false)",
         "SELECT place FROM parts",
-        "SELECT upper('é') AS version",
+        "SELECT typname, typreceive, typsend FROM pg_type t JOIN pg_proc p ON p.oid = t.typreceive
+         WHERE t.oid IN (16, 17, 18, 19, 20, 21, 22, 23, 25, 26, 114, 700, 701, 1007, 1043, 1082, 1083, 1114, 1184, 1186, 1700, 2950) ORDER BY t.oid",
+        "SELECT format('%I.%I %L %L %s%%', 'A b', 'user', relname, NULL, relnatts), \"substring\"(relname, 2), parse_ident('A.\"B c\"')
+         FROM pg_class WHERE relname = 'kits'",
+        "SET jit = off; SELECT current_setting('jit'), set_config('jit', 'off', false), pg_advisory_unlock_all()",
     ] {
         assert_alike(ours.texts(sql).expect(sql), theirs.texts(sql).unwrap(), sql);
     }
+    let keys = "SELECT indkey FROM pg_index WHERE indrelid = 'kits'::regclass";
+    assert_alike(ours.binary(keys), theirs.binary(keys), keys);
+    // An alias does not make it a query on the catalogs, where only ASCII has cases.
+    assert_eq!(ours.first("SELECT upper('é') AS version"), ["É"]);
+    assert_eq!(ours.texts("SELECT version(), set_config('TimeZone', 'CET', false)"), Err("0A000".into()));
     for sql in [
         "SELECT 'nothing'::regclass",
         "SELECT nothing FROM pg_class",

@@ -211,6 +211,7 @@ fn views_are_traced_to_the_column() {
     );
     user.refused("GET /v1/datasets/db.person/lineage?column=pay", Value::Null)
         .is("invalid_request", &["no column"]);
+    user.fails("SELECT * FROM views.top").is("not_found", &["views.top"]);
 }
 
 #[test]

@@ -105,7 +105,13 @@ fn in_sql(source: &Source, name: &EntityName) -> String {
     [&source.name, &name.schema, &name.name].map(|part| quoted(part)).join(".")
 }
 
+/// By its name, or by its name as SQL.
 pub fn describe(session: &Session, Describe { name }: Describe) -> Result<Value> {
+    let unquoted = Vec::from_iter(name.split("\"\"").map(|part| part.replace('"', ""))).join("\"");
+    described(session, &name).or_else(|_| described(session, &unquoted))
+}
+
+fn described(session: &Session, name: &str) -> Result<Value> {
     if let Some(name) = name.strip_prefix(VIEWS).and_then(|rest| rest.strip_prefix('.')) {
         let saved = session.view(name.strip_prefix("public.").unwrap_or(name))?;
         let (mut answer, schema) = (view_summary(&saved), saved.columns?);
@@ -116,7 +122,7 @@ pub fn describe(session: &Session, Describe { name }: Describe) -> Result<Value>
         (answer["primary_key"], answer["joins"]) = (json!([]), json!([]));
         return Ok(answer);
     }
-    let found = session.dataset(&name)?;
+    let found = session.dataset(name)?;
     let (head, entity) = (&found.dataset.head, &found.dataset.entity);
     let own_tags = |name| tags(session, head.curation.labels.columns.get(name).into_iter().flatten());
     let mut answer = summary(session, &found.source, head);

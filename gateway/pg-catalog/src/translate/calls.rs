@@ -22,11 +22,14 @@ const SCALARS: &[(&str, &str, &str)] = &[
     ("ltrim", "t t>t", "ltrim(#0, coalesce(#1, ' '))"),
     ("rtrim", "t t>t", "rtrim(#0, coalesce(#1, ' '))"),
     ("left", "t i>t", "substr(#0, 1, #1)"),
+    ("substr substring", "t i i>t", "substr(#0, #1, coalesce(#2, 1000000))"),
     ("strpos", "t t>i", "instr(#0, #1)"),
     ("starts_with", "t t>b", "(instr(#0, #1) = 1)"),
     ("split_part", "t t i>t", "coalesce(split_text(#0, #1) ->> (#2 - 1), '')"),
     ("string_to_array", "t t>t[]", "split_text(#0, #1)"),
     ("quote_ident", "t>t", "quote_ident(#0)"),
+    ("parse_ident", "t>t[]", "name_parts(#0)"),
+    ("pg_advisory_unlock_all", ">t", "''"),
     ("quote_literal", "t>t", "quote(#0)"),
     ("abs", "=>=", "abs(#0)"),
     ("array_length", "= i>i", "nullif(json_array_length(#0), 0)"),
@@ -226,6 +229,18 @@ impl Translator<'_> {
                 let found = filled("WHERE key = lower(#0)", &args);
                 Term::new(
                     format!("(SELECT value FROM json_each({}) {found})", literal(&all.to_string())),
+                    Kind::TEXT,
+                )
+            }
+            "set_config" if args.len() == 3 => {
+                let old = self.scalar("current_setting", args[..1].into())?;
+                Term::new(format!("unchanged({}, {})", old.sql, args[1].sql), Kind::TEXT)
+            }
+            "format" if !args.is_empty() => {
+                let texts = args.into_iter().map(|own| Ok(self.cast(own, &Kind::TEXT)?.sql));
+                let texts = texts.collect::<Result<Vec<_>>>()?;
+                Term::new(
+                    format!("formatted({}, json_array({}))", texts[0], texts[1..].join(", ")),
                     Kind::TEXT,
                 )
             }

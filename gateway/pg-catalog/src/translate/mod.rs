@@ -15,6 +15,7 @@ use sqlparser::ast::{
 };
 
 use self::terms::Term;
+pub use self::terms::literal;
 use crate::kind::Kind;
 use crate::{Column, Error, Result, Surroundings, Translation};
 
@@ -118,8 +119,8 @@ impl<'a> Translator<'a> {
         let mut shown = Vec::new();
         for (at, (name, kind)) in columns.into_iter().enumerate() {
             let term = Term::new(format!("c{at}"), kind);
-            let goes_as_text = matches!(term.kind, Kind::Reg(_) | Kind::Vector)
-                || term.kind.item().is_some_and(|own| own.item().is_some());
+            let goes_as_text =
+                matches!(term.kind, Kind::Reg(_)) || term.kind.item().is_some_and(|own| own.item().is_some());
             shown.push((name, if goes_as_text { self.cast(term, &Kind::TEXT)? } else { term }));
         }
         let count = self.types.len().max(self.params.keys().last().map_or(0, |at| at + 1));

@@ -3,10 +3,11 @@
 use postgres_types::Type;
 use serde_json::Value;
 use sqlparser::ast::Expr;
+use vlake_connector::parse::{array_items, truth};
 
 use super::Translator;
 use crate::kind::Kind;
-use crate::{Error, Result, array_items};
+use crate::{Error, Result};
 
 #[derive(Clone)]
 pub struct Term {
@@ -51,11 +52,7 @@ fn read(value: &Value, kind: &Kind) -> Result<Value> {
         }
         (_, Some(_)) => read(&array_items(&text).ok_or_else(malformed)?.into(), kind)?,
         (_, None) => match kind {
-            Kind::Bool => match text.trim().to_lowercase().as_str() {
-                "t" | "true" | "y" | "yes" | "on" | "1" => 1.into(),
-                "f" | "false" | "n" | "no" | "off" | "0" => 0.into(),
-                _ => return Err(malformed()),
-            },
+            Kind::Bool => u8::from(truth(&text).ok_or_else(malformed)?).into(),
             Kind::Integer(_) => text.trim().parse::<i64>().map_err(|_| malformed())?.into(),
             Kind::Float => text.trim().parse::<f64>().map_err(|_| malformed())?.into(),
             _ => text.into(),

@@ -118,7 +118,7 @@ fn writer(array: &ArrayRef, r#type: &Type, manner: Manner) -> Written<Writer> {
         return writer(&cast(array, values)?, r#type, manner);
     }
     if let Kind::Array(item) = r#type.kind() {
-        return list(array, item, manner);
+        return list(array, item, *r#type == Type::INT2_VECTOR, manner);
     }
     Ok(match (r#type, manner.is_binary) {
         (&Type::BOOL, is_binary) => {
@@ -162,7 +162,8 @@ fn as_text(array: &ArrayRef) -> Written<ArrayRef> {
     Cells::texts(array).map_err(|cause| cause.to_string())
 }
 
-fn list(array: &ArrayRef, item_type: &Type, manner: Manner) -> Written<Writer> {
+/// The catalogs' vectors count from 0, and are written with spaces.
+fn list(array: &ArrayRef, item_type: &Type, is_vector: bool, manner: Manner) -> Written<Writer> {
     let (DataType::List(item) | DataType::LargeList(item) | DataType::FixedSizeList(item, _)) =
         array.data_type()
     else {
@@ -175,16 +176,21 @@ fn list(array: &ArrayRef, item_type: &Type, manner: Manner) -> Written<Writer> {
         let mut items = offsets[row] as usize..offsets[row + 1] as usize;
         let is_null = |item: usize| nulls.as_ref().is_some_and(|nulls| nulls.is_null(item));
         if manner.is_binary {
-            let header =
-                [u32::from(!items.is_empty()), items.clone().any(is_null).into(), oid, items.len() as u32, 1];
+            let header = [
+                u32::from(!items.is_empty()),
+                items.clone().any(is_null).into(),
+                oid,
+                items.len() as u32,
+                (!is_vector).into(),
+            ];
             out.extend(
                 header[..if items.is_empty() { 3 } else { 5 }].iter().flat_map(|word| word.to_be_bytes()),
             );
             return items.try_for_each(|item| counted(nulls.as_ref(), &write, item, out));
         }
-        out.push(b'{');
+        out.extend((!is_vector).then_some(b'{'));
         for item in items.clone() {
-            out.extend((item > items.start).then_some(b','));
+            out.extend((item > items.start).then_some(if is_vector { b' ' } else { b',' }));
             let start = out.len();
             if is_null(item) {
                 out.extend(b"NULL")
@@ -192,7 +198,7 @@ fn list(array: &ArrayRef, item_type: &Type, manner: Manner) -> Written<Writer> {
                 write(item, out).map(|()| quote_item(out, start))?
             }
         }
-        out.push(b'}');
+        out.extend((!is_vector).then_some(b'}'));
         Ok(())
     }))
 }

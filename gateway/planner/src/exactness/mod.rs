@@ -4,6 +4,7 @@ mod null_joins;
 mod opaque;
 mod overflow;
 mod subqueries;
+mod texts;
 mod time;
 mod zone;
 
@@ -19,7 +20,7 @@ use datafusion::logical_expr::{
     BinaryExpr, Expr, ExprSchemable, LogicalPlan, Operator, Union, binary_expr, cast, lit,
 };
 use datafusion::optimizer::AnalyzerRule;
-use datafusion::sql::sqlparser::ast::{self, TimezoneInfo};
+use datafusion::sql::sqlparser::ast::{self, ExactNumberInfo, TimezoneInfo};
 use vlake_connector::parse;
 use vlake_metamodel::{timestamp_type, timestamptz_type};
 
@@ -27,7 +28,8 @@ pub use self::null_joins::NullJoins;
 pub use self::opaque::shielded;
 pub use self::zone::in_zone;
 
-/// Makes SQL's `timestamp` count microseconds, as the sources do. Nanoseconds end in the year 2262. JSON is text.
+/// Makes SQL's `timestamp` count microseconds, as the sources do. Nanoseconds end in the year 2262. JSON and
+/// UUIDs are text, and a `float` is a double.
 #[derive(Debug)]
 pub struct SqlTypes;
 
@@ -38,7 +40,10 @@ impl TypePlanner for SqlTypes {
                 timestamptz_type()
             }
             ast::DataType::Timestamp(None, _) | ast::DataType::Datetime(None) => timestamp_type(),
-            ast::DataType::JSON | ast::DataType::JSONB => DataType::Utf8,
+            ast::DataType::JSON | ast::DataType::JSONB | ast::DataType::Uuid => DataType::Utf8,
+            ast::DataType::Float(ExactNumberInfo::None | ExactNumberInfo::Precision(25..)) => {
+                DataType::Float64
+            }
             _ => return Ok(None),
         };
         Ok(Some(data_type.into_nullable_field_ref()))
@@ -78,6 +83,7 @@ impl AnalyzerRule for Exactness {
 
 pub fn rewrite_all(expr: Expr, schema: &DFSchema) -> Result<Transformed<Expr>> {
     expr.transform_up(|mut expr| {
+        texts::rewrite(&mut expr, schema);
         time::rewrite(&mut expr, schema);
         fit_map_key(&mut expr, schema);
         Ok(Transformed::yes(opaque::shield(reconcile(expr, schema), schema)))
@@ -135,7 +141,10 @@ fn reconcile(mut expr: Expr, schema: &DFSchema) -> Expr {
     let floats: Vec<_> =
         peers.iter().zip(&types).map(|(peer, own)| own.is_floating().then(|| as_decimal(peer))).collect();
     let has_true_float = floats.iter().any(|float| matches!(float, Some(None)));
+    // A date beside a timestamp is read as that.
+    let common = instant.as_ref().or(types.iter().find(|own| compares && !own.is_string() && !own.is_null()));
     for ((peer, own), float) in peers.into_iter().zip(&types).zip(floats) {
+        common.into_iter().for_each(|common| texts::read_as(peer, common));
         match (float.flatten(), &instant) {
             (Some(decimal), _) if has_decimal && !has_true_float => *peer = decimal,
             _ if has_true_float && own.is_decimal() => *peer = cast(peer.clone(), DataType::Float64),

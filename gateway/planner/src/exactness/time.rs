@@ -9,10 +9,10 @@ use datafusion::arrow::datatypes::{
 use datafusion::common::{DFSchema, Result, ScalarValue};
 use datafusion::functions::datetime::expr_fn::to_local_time;
 use datafusion::logical_expr::{
-    BinaryExpr, Case, ColumnarValue, Expr, ExprSchemable, Operator, Volatility, cast, create_udf,
+    BinaryExpr, Case, ColumnarValue, Expr, ExprSchemable, Operator, Volatility, cast, create_udf, lit,
 };
 use vlake_connector::parse;
-use vlake_metamodel::timestamp_type;
+use vlake_metamodel::{timestamp_type, timestamptz_type};
 
 pub const INTERVAL: DataType = DataType::Interval(IntervalUnit::MonthDayNano);
 const FINEST_TIME: DataType = DataType::Time64(TimeUnit::Nanosecond);
@@ -22,7 +22,30 @@ pub fn rewrite(expr: &mut Expr, schema: &DFSchema) {
     let has_type =
         |expr: &Expr, fits: fn(&DataType) -> bool| expr.get_type(schema).is_ok_and(|own| fits(&own));
     let is_interval = |own: &DataType| matches!(own, DataType::Interval(_));
+    let is_instant = |own: &DataType| matches!(own, DataType::Timestamp(_, Some(_)));
+    let is_local = |own: &DataType| matches!(own, DataType::Timestamp(_, None) | DataType::Date32);
     let compared: Vec<&mut Expr> = match expr {
+        // The engine would take the one that has no zone for UTC, whatever the caller's.
+        Expr::BinaryExpr(BinaryExpr { left, op: Operator::Minus, right })
+            if [(&left, &right), (&right, &left)]
+                .iter()
+                .any(|(a, b)| has_type(a, is_instant) && has_type(b, is_local)) =>
+        {
+            let local = if has_type(left, is_local) { left } else { right };
+            return **local = cast((**local).clone(), timestamptz_type());
+        }
+        // The engine would drop the fraction of a second.
+        Expr::ScalarFunction(call) if call.name() == "date_part" => {
+            if let [Expr::Literal(part, _), span] = &call.args[..]
+                && part.try_as_str().flatten().is_some_and(|own| own.eq_ignore_ascii_case("epoch"))
+                && has_type(span, |own| matches!(own, DataType::Duration(_)))
+            {
+                let micros =
+                    cast(cast(span.clone(), DataType::Duration(TimeUnit::Microsecond)), DataType::Int64);
+                *expr = cast(micros, DataType::Float64) / lit(1e6);
+            }
+            return;
+        }
         // A date and some hours make a timestamp.
         Expr::BinaryExpr(BinaryExpr { left, op: Operator::Plus | Operator::Minus, right }) => {
             let has_hours = |span: &Expr| {

@@ -82,7 +82,8 @@ impl Zone {
             }
             Expr::ScalarFunction(call) => match call.name() {
                 "current_date" | "current_time" => {
-                    moved = to_local_time(vec![cast(now(), self.of_unit(TimeUnit::Microsecond))]);
+                    let instant = cast(now(), timestamptz_type());
+                    moved = to_local_time(vec![cast(instant, self.of_unit(TimeUnit::Microsecond))]);
                 }
                 "to_timestamp"
                     if call

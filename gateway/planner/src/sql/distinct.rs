@@ -8,7 +8,7 @@ use datafusion::sql::sqlparser::ast::{
     Expr, Ident, Query, SelectItem, SetExpr, Value, visit_expressions, visit_expressions_mut,
 };
 
-use super::coalesce;
+use super::{coalesce, declared};
 use crate::Result;
 
 /// For each column of an answer, the name that replaces the engine's own.
@@ -33,9 +33,16 @@ pub fn headings(query: &mut Query) -> Option<Headings> {
     {
         return None;
     }
-    let mut seen = HashSet::new();
+    let (mut seen, mut aliases) = (HashSet::new(), HashSet::new());
     let heading = |(at, item): (usize, &mut SelectItem)| {
-        let SelectItem::UnnamedExpr(expr) = item else { return None };
+        let hidden = Ident::with_quote('"', format!("#{}", at + 1));
+        let expr = match item {
+            SelectItem::UnnamedExpr(expr) => expr,
+            SelectItem::ExprWithAlias { alias, .. } if !aliases.insert(declared(alias)) => {
+                return Some(declared(&std::mem::replace(alias, hidden)));
+            }
+            _ => return None,
+        };
         let text = expr.to_string();
         let column = match expr {
             Expr::Identifier(name) => Some(name.value.clone()),
@@ -45,10 +52,7 @@ pub fn headings(query: &mut Query) -> Option<Headings> {
         if column.as_ref().is_some_and(|name| seen.insert(name.to_lowercase())) {
             return None;
         }
-        *item = SelectItem::ExprWithAlias {
-            expr: expr.clone(),
-            alias: Ident::with_quote('"', format!("#{}", at + 1)),
-        };
+        *item = SelectItem::ExprWithAlias { expr: expr.clone(), alias: hidden };
         Some(column.unwrap_or(text))
     };
     Some(select.projection.iter_mut().enumerate().map(heading).collect())

@@ -1,9 +1,10 @@
 //! Formats of dates and times in PostgreSQL's letters, which the engine would print as they are.
 
 use datafusion::sql::sqlparser::ast::{
-    Expr, Function, FunctionArg, FunctionArgExpr, FunctionArguments, Value,
+    BinaryOperator, Expr, Function, FunctionArg, FunctionArgExpr, FunctionArguments, Value,
 };
 
+use super::spellings::taken;
 use crate::{Error, Result};
 
 /// One that begins another comes after it.
@@ -36,7 +37,12 @@ pub fn in_strftime(function: &str, call: &Function) -> Result<Option<Expr>> {
     }
     let mut call = call.clone();
     let FunctionArguments::List(list) = &mut call.args else { return Ok(None) };
-    let Some(FunctionArg::Unnamed(FunctionArgExpr::Expr(Expr::Value(format)))) = list.args.get_mut(1) else {
+    let [
+        FunctionArg::Unnamed(FunctionArgExpr::Expr(value)),
+        FunctionArg::Unnamed(FunctionArgExpr::Expr(Expr::Value(format))),
+        ..,
+    ] = &mut list.args[..]
+    else {
         return Ok(None);
     };
     match &mut format.value {
@@ -50,9 +56,32 @@ pub fn in_strftime(function: &str, call: &Function) -> Result<Option<Expr>> {
                 ))
             };
             *text = translated(text).ok_or_else(unknown)?;
-            Ok(Some(Expr::Function(call)))
         }
-        _ => Ok(None),
+        Value::SingleQuotedString(_) => {}
+        _ => return Ok(None),
+    }
+    if let ("to_date" | "to_timestamp", Value::SingleQuotedString(format)) = (function, &mut format.value) {
+        complete(value, format);
+    }
+    Ok(Some(Expr::Function(call)))
+}
+
+/// The engine reads no month without its day, and passes over an hour that has no minutes.
+fn complete(value: &mut Expr, format: &mut String) {
+    let letters: String =
+        format.split('%').skip(1).filter_map(|own| own.chars().find(char::is_ascii_alphabetic)).collect();
+    for (given, wanted, part, first) in [
+        ("Yy", "mbBhjUWVFDvxcs", " %m", " 01"),
+        ("Yy", "dejUWVFDvxcs", " %d", " 01"),
+        ("HkIl", "M", " %M", " 00"),
+    ] {
+        if letters.contains(|own| given.contains(own)) && !letters.contains(|own| wanted.contains(own)) {
+            *format += part;
+            let (left, right) =
+                (Expr::Nested(taken(value).into()), Expr::value(Value::SingleQuotedString(first.into())));
+            *value =
+                Expr::BinaryOp { left: left.into(), op: BinaryOperator::StringConcat, right: right.into() };
+        }
     }
 }
 

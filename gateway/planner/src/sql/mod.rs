@@ -8,6 +8,7 @@ mod names;
 mod parse;
 mod scope;
 mod show;
+mod spellings;
 mod standard;
 mod tables;
 mod typed;
@@ -49,7 +50,10 @@ pub fn prepare_view(
     door: &dyn Door,
 ) -> Result<(Statement, Option<Headings>)> {
     match parse::statement(sql)? {
-        Statement::Query(_) => prepare(&Question { sql: sql.into(), ..Question::default() }, view, door),
+        Statement::Query(_) => {
+            let tables = Tables { view, default_source: None, path: None, is_in_view: true };
+            prepare_with(&Question { sql: sql.into(), ..Question::default() }, Numbered::NONE, tables, door)
+        }
         _ => Err(Error::Invalid("a view must be a SELECT".into())),
     }
 }
@@ -64,11 +68,22 @@ pub fn prepare(
     view: &dyn CatalogView,
     door: &dyn Door,
 ) -> Result<(Statement, Option<Headings>)> {
-    prepare_with(question, Numbered { values: Some(&question.params), types: &question.types }, view, door)
+    prepare_with(
+        question,
+        Numbered { values: Some(&question.params), types: &question.types },
+        Tables::of(question, view),
+        door,
+    )
 }
 
 pub fn prepare_open(question: &Question, view: &dyn CatalogView, door: &dyn Door) -> Result<Statement> {
-    Ok(prepare_with(question, Numbered { values: None, types: &question.types }, view, door)?.0)
+    Ok(prepare_with(
+        question,
+        Numbered { values: None, types: &question.types },
+        Tables::of(question, view),
+        door,
+    )?
+    .0)
 }
 
 pub fn parameter_uses(sql: &str) -> Result<typed::Uses> {
@@ -78,11 +93,9 @@ pub fn parameter_uses(sql: &str) -> Result<typed::Uses> {
 fn prepare_with(
     question: &Question,
     numbered: Numbered<'_>,
-    view: &dyn CatalogView,
+    tables: Tables<'_>,
     door: &dyn Door,
 ) -> Result<(Statement, Option<Headings>)> {
-    let tables =
-        Tables { view, default_source: question.source.as_deref(), path: question.search_path.as_deref() };
     let mut statement = parse::statement(&question.sql)?;
     if let Some(query) = show::as_query(&statement, &tables)? {
         statement = parse::statement(&query)?;
@@ -100,7 +113,7 @@ fn prepare_with(
     if numbered.values.is_none() {
         typed::uses(query, |number| numbered.types.get(number - 1).is_none_or(Option::is_none));
     }
-    literals::substitute(query, numbered, view.identity())?;
+    literals::substitute(query, numbered, tables.view.identity())?;
     if question.time_zone.is_some() {
         standard::pin_utc(query);
     }
@@ -164,7 +177,11 @@ fn object_name(parts: &[String]) -> ObjectName {
 }
 
 fn coalesce(operands: impl IntoIterator<Item = Expr>) -> Result<Expr> {
-    let mut call = parse::expression("coalesce()")?;
+    call("coalesce", operands)
+}
+
+fn call(function: &'static str, operands: impl IntoIterator<Item = Expr>) -> Result<Expr> {
+    let mut call = parse::expression(&format!("{function}()"))?;
     if let Expr::Function(function) = &mut call
         && let FunctionArguments::List(list) = &mut function.args
     {

@@ -4,12 +4,12 @@ use std::ops::ControlFlow;
 
 use datafusion::sql::sqlparser::ast::{
     BinaryOperator as Op, DataType, Expr, Function, FunctionArg, FunctionArguments, Ident, LimitClause,
-    Query, SetExpr, SetOperator, SetQuantifier, UnaryOperator, Value, ValueWithSpan, VisitMut, VisitorMut,
-    visit_expressions_mut,
+    Query, Select, SetExpr, SetOperator, SetQuantifier, TableFactor, UnaryOperator, Value, ValueWithSpan,
+    VisitMut, VisitorMut, visit_expressions_mut,
 };
 
-use super::formats;
 use super::parse::{DISTINCT, MAX_SQL_BYTES, NOT_DISTINCT};
+use super::{formats, spellings};
 use crate::{Error, Result};
 
 pub fn conform(tree: &mut impl VisitMut) -> Result<()> {
@@ -42,8 +42,18 @@ impl VisitorMut for Conform {
         check_set_operations(&query.body).map_or_else(ControlFlow::Break, ControlFlow::Continue)
     }
 
+    fn post_visit_select(&mut self, select: &mut Select) -> ControlFlow<Error> {
+        let spread = select.projection.iter_mut().try_for_each(spellings::spread_series);
+        spread.map_or_else(ControlFlow::Break, ControlFlow::Continue)
+    }
+
+    fn post_visit_table_factor(&mut self, factor: &mut TableFactor) -> ControlFlow<Error> {
+        spellings::name_series(factor);
+        ControlFlow::Continue(())
+    }
+
     fn post_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<Error> {
-        match replacement(expr) {
+        match spellings::respell(expr).and_then(|()| replacement(expr)) {
             Ok(None) => {}
             Ok(Some(other)) => *expr = other,
             Err(error) => return ControlFlow::Break(error),

@@ -5,12 +5,14 @@ use datafusion::sql::sqlparser::ast::{Ident, ObjectName};
 use super::{exactly, pick};
 use crate::information_schema::{INFORMATION_SCHEMA, SYSTEM};
 use crate::mistake::nearest;
-use crate::{CatalogView, Error, Fault, Mistake, Result, TableName, VIEWS};
+use crate::{CatalogView, Error, Fault, Mistake, Question, Result, TableName, VIEWS};
 
 pub struct Tables<'a> {
     pub view: &'a dyn CatalogView,
     pub default_source: Option<&'a str>,
     pub path: Option<&'a [String]>,
+    /// The SQL is a view's. Listing the views plans each of them, so that would never end.
+    pub is_in_view: bool,
 }
 
 pub fn parts(name: &ObjectName) -> Result<Vec<Ident>> {
@@ -18,7 +20,16 @@ pub fn parts(name: &ObjectName) -> Result<Vec<Ident>> {
     parts.ok_or_else(|| Error::Invalid(format!("{name} is not a name")))
 }
 
-impl Tables<'_> {
+impl<'a> Tables<'a> {
+    pub fn of(question: &'a Question, view: &'a dyn CatalogView) -> Self {
+        Self {
+            view,
+            default_source: question.source.as_deref(),
+            path: question.search_path.as_deref(),
+            is_in_view: false,
+        }
+    }
+
     pub fn resolve(&self, name: &ObjectName) -> Result<TableName> {
         let parts = parts(name)?;
         if parts.iter().any(|part| part.quote_style == Some('\'')) {
@@ -123,7 +134,9 @@ impl Tables<'_> {
         let Some((table, before)) = parts.split_last() else { return Ok(None) };
         let mut tables = Vec::new();
         for written in before.first().cloned().into_iter().chain(self.default_source.map(Ident::new)) {
-            if let Ok(Some(source)) = self.source(&written) {
+            if let Ok(Some(source)) = self.source(&written)
+                && !(self.is_in_view && source == VIEWS)
+            {
                 tables.extend(self.view.tables(&source)?.into_iter().map(|table| table.name));
             }
         }

@@ -97,12 +97,24 @@ fn sql_type(data_type: &DataType, value: Option<&str>) -> Option<String> {
 }
 
 /// How many a decimal has before its point, and after.
-fn digits(number: &str) -> (usize, usize) {
+pub fn digits(number: &str) -> (usize, usize) {
     let (mantissa, exponent) = number.split_once(['e', 'E']).unwrap_or((number, "0"));
     let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
     let shift = exponent.parse::<i16>().unwrap_or(0).into();
     let whole = whole.trim_start_matches(['+', '-', '0']).len();
     (whole.saturating_add_signed(shift), fraction.len().saturating_add_signed(-shift))
+}
+
+/// The engine reads a decimal only without an exponent.
+fn without_exponent(number: &str) -> Option<String> {
+    let (mantissa, exponent) = number.split_once(['e', 'E'])?;
+    let (sign, unsigned) = mantissa.split_at(usize::from(mantissa.starts_with(['+', '-'])));
+    let (whole, fraction) = unsigned.split_once('.').unwrap_or((unsigned, ""));
+    let shift = isize::from(exponent.parse::<i8>().ok()?);
+    let zeros = |count: isize| "0".repeat(count.try_into().unwrap_or(0));
+    let all = format!("{}{whole}{fraction}{}", zeros(-shift), zeros(shift - fraction.len() as isize));
+    let (whole, fraction) = all.split_at_checked(whole.len().saturating_add_signed(shift.max(0)))?;
+    Some(format!("{sign}0{whole}{}{fraction}", if fraction.is_empty() { "" } else { "." }))
 }
 
 /// The value is put into the tree, and never into text that is parsed.
@@ -116,6 +128,8 @@ pub fn constant(param: &Json, data_type: &DataType) -> Result<Expr> {
         (Json::String(text), _) => Some(text.clone()),
         (other, _) => Some(other.to_string()),
     };
+    let text =
+        text.map(|own| data_type.is_decimal().then(|| without_exponent(&own)).flatten().unwrap_or(own));
     let unfit =
         || Error::Invalid(format!("a parameter cannot be a {}", vlake_metamodel::type_name(data_type)));
     let name = sql_type(data_type, text.as_deref()).ok_or_else(unfit)?;
