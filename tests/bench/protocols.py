@@ -174,15 +174,16 @@ def _idle(database: Database) -> Row:
             cursors = [stack.enter_context(lake.wire.cursor()) for _ in range(CONNECTIONS)]
             for cursor in cursors:
                 use(cursor)
-            megabytes = (resident_bytes() - before) / 1e6
+            after = resident_bytes()
             # A gateway that had closed them would seem frugal.
             for cursor in cursors:
                 cursor.execute("SELECT 1")
         except psycopg.Error as error:
             raise BenchError(f"one of {CONNECTIONS} connections failed: {error}") from error
+    megabytes = (after - before) / 1e6
     return Row(
         f"protocols: growth of RSS with {CONNECTIONS} idle PostgreSQL connections",
-        f"{megabytes:.0f} MB",
+        f"{megabytes:.0f} MB, to {after / 1e6:.0f} MB",
         f"under {MAX_IDLE_MEGABYTES} MB",
         megabytes < MAX_IDLE_MEGABYTES,
     )

@@ -49,14 +49,11 @@ pub fn decimal<T: ArrowNativeTypeOp>(text: &[u8], precision: u8, scale: i8) -> O
 }
 
 /// `YYYY-MM-DD`, as days since 1970.
+#[inline]
 pub fn date(text: &[u8]) -> Option<i32> {
-    let [year @ .., b'-', m0, m1, b'-', d0, d1] = text else { return None };
-    if year.len() != 4 {
-        return None;
-    }
-    let date =
-        NaiveDate::from_ymd_opt(digits(year)?.try_into().ok()?, digits(&[*m0, *m1])?, digits(&[*d0, *d1])?)?;
-    Some(arrow::datatypes::Date32Type::from_naive_date(date))
+    let &[y0, y1, y2, y3, b'-', m0, m1, b'-', d0, d1] = text else { return None };
+    let year = digits(&[y0, y1, y2, y3])?.cast_signed();
+    NaiveDate::from_ymd_opt(year, digits(&[m0, m1])?, digits(&[d0, d1])?).map(|date| date.to_epoch_days())
 }
 
 /// A date with an optional time and offset, as microseconds since 1970, and whether it had an offset.
@@ -102,6 +99,7 @@ pub fn span(text: &[u8]) -> Option<i64> {
     Some(if negative { -span } else { span })
 }
 
+#[inline]
 fn digits(text: &[u8]) -> Option<u32> {
     if text.is_empty() || text.len() > 9 {
         return None;

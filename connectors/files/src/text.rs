@@ -9,7 +9,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use futures::TryStreamExt;
 use tokio_util::io::{StreamReader, SyncIoBridge};
 use vlake_connector::batch::{BatchBuilder, ColumnBuilder};
-use vlake_connector::{ByteStream, Error, ErrorKind, Result};
+use vlake_connector::{ByteStream, Error, ErrorKind, Result, parse};
 use vlake_metamodel::type_name;
 
 use crate::format::Compression;
@@ -153,7 +153,10 @@ fn short_number(text: &[u8]) -> Option<(i64, u32)> {
 #[inline]
 fn short_decimal(text: &[u8], scale: i8) -> Option<i64> {
     let (value, own) = short_number(text)?;
-    let value = value.checked_mul(10_i64.checked_pow(u32::try_from(scale).ok()?.checked_sub(own)?)?)?;
+    let value = match u32::try_from(scale).ok()?.checked_sub(own)? {
+        0 => value,
+        missing => value.checked_mul(10_i64.checked_pow(missing)?)?,
+    };
     (value.unsigned_abs() < 10_u64.pow(18)).then_some(value)
 }
 
@@ -188,6 +191,7 @@ impl Rows {
             ColumnBuilder::Decimal128 { values, precision: 18.., scale } => {
                 short_decimal(plain, *scale).map(|own| values.append_value(own.into()))
             }
+            ColumnBuilder::Date(values) => parse::date(plain).map(|own| values.append_value(own)),
             _ => None,
         };
         quick.or_else(|| builder.append_text(plain))

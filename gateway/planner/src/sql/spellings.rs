@@ -85,7 +85,8 @@ fn items(text: &str) -> Result<Vec<Expr>> {
 
 /// A written list is an `IN` list, whose items each meet the value in its own type.
 fn quantified(value: &mut Expr, is_search: bool, array: &mut Expr, negated: bool) -> Result<Option<Expr>> {
-    if let Some(text) = text_of(array) {
+    // Under any other operator, the items would be ranked as text.
+    if let Some(text) = text_of(array).filter(|_| is_search) {
         *array = Expr::Array(Array { elem: items(text)?, named: true });
     }
     let list = match array {
