@@ -1,0 +1,3 @@
+export function ReceiptsPage() {
+  return <h1>ReceiptsPage</h1>;
+}

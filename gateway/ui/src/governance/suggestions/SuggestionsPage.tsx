@@ -1,0 +1,3 @@
+export function SuggestionsPage() {
+  return <h1>SuggestionsPage</h1>;
+}

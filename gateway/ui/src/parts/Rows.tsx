@@ -1,0 +1,50 @@
+import { Button, Center, Table } from "@mantine/core";
+import type { ReactNode } from "react";
+
+interface RowsProps {
+  label: string;
+  columns: ReactNode[];
+  /** Below this width it scrolls sideways. */
+  minWidth?: number;
+  /** Its `Table.Tr` elements. */
+  children: ReactNode;
+}
+
+/** A table of things in the catalog. A query's rows go in a `ResultGrid`. */
+export function Rows({ label, columns, minWidth = 640, children }: RowsProps) {
+  return (
+    <div
+      role="region"
+      aria-label={label}
+      tabIndex={0}
+      style={{ overflowX: "auto", outlineOffset: -2, position: "relative" }}
+    >
+      <Table miw={minWidth} highlightOnHover>
+        <Table.Thead>
+          <Table.Tr>
+            {columns.map((column, index) => (
+              <Table.Th key={index}>{column}</Table.Th>
+            ))}
+          </Table.Tr>
+        </Table.Thead>
+        <Table.Tbody>{children}</Table.Tbody>
+      </Table>
+    </div>
+  );
+}
+
+/** Fetches the next page of an infinite query. */
+export function More({
+  query,
+}: {
+  query: { hasNextPage: boolean; isFetchingNextPage: boolean; fetchNextPage: () => unknown };
+}) {
+  if (!query.hasNextPage) return null;
+  return (
+    <Center p="sm">
+      <Button variant="default" size="xs" loading={query.isFetchingNextPage} onClick={() => query.fetchNextPage()}>
+        Show more
+      </Button>
+    </Center>
+  );
+}

@@ -1,0 +1,3 @@
+export function NewSourcePage() {
+  return <h1>NewSourcePage</h1>;
+}

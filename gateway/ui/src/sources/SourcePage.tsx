@@ -1,0 +1,3 @@
+export function SourcePage() {
+  return <h1>SourcePage</h1>;
+}
