@@ -1,0 +1,107 @@
+// Fields that choose tags, groups and users.
+import { MultiSelect, type OptionsFilter, Select, TagsInput, type TagsInputProps } from "@mantine/core";
+import { useDebouncedValue } from "@mantine/hooks";
+import { keepPreviousData, useQuery } from "@tanstack/react-query";
+import { useState } from "react";
+
+import { api, body } from "../api/client";
+import { useTags, useUsers } from "../api/lists";
+import { explain } from "../api/problem";
+import { useMe } from "../session/me";
+
+const SHOWN = 50;
+const distinct = (names: string[]) => [...new Set(names)];
+
+interface PickerProps<T> {
+  label: string;
+  description?: string;
+  placeholder?: string;
+  value: T;
+  onChange: (value: T) => void;
+}
+
+/** The props of a field that offers the lake's tags, and the imported concepts that fit what is typed. */
+function useTagChoices(chosen: string[], isOffered: (name: string) => boolean = () => true) {
+  const tags = useTags();
+  const [search, setSearch] = useState("");
+  const [q] = useDebouncedValue(chosen.includes(search) ? "" : search.trim(), 200);
+  const concepts = useQuery({
+    queryKey: ["concept-choices", q],
+    queryFn: ({ signal }) => body(api.GET("/v1/concepts", { params: { query: { q, limit: 20 } }, signal })),
+    enabled: q !== "",
+    placeholderData: keepPreviousData,
+  });
+  const found = q ? (concepts.data?.items.map(({ name }) => name) ?? []) : [];
+  const aliased = tags.data?.filter(({ label, aliases }) =>
+    [label, ...(aliases ?? [])].some((word) => word?.toLowerCase().includes(search.trim().toLowerCase())),
+  );
+  const meant = new Set([...found, ...(aliased?.map(({ name }) => name) ?? [])]);
+  const filter: OptionsFilter = ({ options, search: typed }) =>
+    options
+      .filter(
+        (own) =>
+          "value" in own && (meant.has(own.value) || own.value.toLowerCase().includes(typed.trim().toLowerCase())),
+      )
+      .slice(0, SHOWN);
+  return {
+    data: distinct([...(tags.data?.map(({ name }) => name ?? "") ?? []), ...found, ...chosen]).filter(isOffered),
+    filter,
+    searchable: true,
+    onSearchChange: setSearch,
+    nothingFoundMessage: tags.isPending ? "Loading the tags" : "No such tag. A steward adds tags under Tags.",
+    error: tags.error && explain(tags.error),
+  };
+}
+
+export function TagsPicker(props: PickerProps<string[]>) {
+  return <MultiSelect hidePickedOptions {...useTagChoices(props.value)} {...props} />;
+}
+
+export function TagPicker({
+  isOffered,
+  ...props
+}: PickerProps<string | null> & { isOffered?: (name: string) => boolean }) {
+  const choices = useTagChoices(props.value ? [props.value] : [], isOffered);
+  return <Select clearable clearButtonProps={{ "aria-label": `Clear ${props.label}` }} {...choices} {...props} />;
+}
+
+/** Any names. They may have commas in them, and differ only in case. */
+export function NamesInput(props: TagsInputProps) {
+  return <TagsInput splitChars={[]} isDuplicate={(name, others) => others.includes(name)} limit={SHOWN} {...props} />;
+}
+
+/** Groups, `user/NAME` for one user and, with `everyone`, `*`. */
+export function PartiesPicker({ everyone, ...props }: PickerProps<string[]> & { everyone?: boolean }) {
+  const me = useMe();
+  const users = useUsers(me.admin).data ?? [me];
+  const data = [
+    { group: "Everyone", items: everyone ? ["*"] : [] },
+    { group: "Groups", items: distinct(users.flatMap(({ groups }) => groups)).sort() },
+    { group: "Users", items: users.map(({ name }) => `user/${name}`) },
+  ];
+  const placeholder = props.value.length ? undefined : `A group or user/NAME${everyone ? ", or * for everyone" : ""}`;
+  return <NamesInput data={data} placeholder={placeholder} {...props} />;
+}
+
+/** Only administrators may list users, so anyone else types a name, which counts on Enter or on leaving the field. */
+export function UserPicker({ value, onChange, ...props }: PickerProps<string | null>) {
+  const { admin } = useMe();
+  const users = useUsers(admin);
+  if (!admin) {
+    return <NamesInput value={value ? [value] : []} onChange={(names) => onChange(names.at(-1) ?? null)} {...props} />;
+  }
+  return (
+    <Select
+      searchable
+      clearable
+      clearButtonProps={{ "aria-label": `Clear ${props.label}` }}
+      limit={SHOWN}
+      data={distinct([...(users.data?.map(({ name }) => name) ?? []), ...(value ? [value] : [])])}
+      nothingFoundMessage={users.isPending ? "Loading the users" : "No such user"}
+      error={users.error && explain(users.error)}
+      value={value}
+      onChange={onChange}
+      {...props}
+    />
+  );
+}
