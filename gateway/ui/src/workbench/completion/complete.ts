@@ -1,0 +1,2 @@
+export const completeSql = () => null;
+export const completeSparql = () => null;

@@ -1,0 +1,57 @@
+import { autocompletion, closeBrackets, closeBracketsKeymap } from "@codemirror/autocomplete";
+import { defaultKeymap, history, historyKeymap } from "@codemirror/commands";
+import { SQLDialect } from "@codemirror/lang-sql";
+import { bracketMatching, StreamLanguage } from "@codemirror/language";
+import { sparql } from "@codemirror/legacy-modes/mode/sparql";
+import { EditorState, type Extension } from "@codemirror/state";
+import { EditorView, keymap, lineNumbers, placeholder as hint } from "@codemirror/view";
+
+import { nonce } from "../../shell/nonce";
+import { completeSparql, completeSql } from "../completion/complete";
+import { KEYWORDS, TYPES } from "../completion/vocabulary";
+import { faults } from "./fault";
+import { look } from "./look";
+
+export type Language = "sql" | "sparql";
+
+const dialect = SQLDialect.define({
+  keywords: KEYWORDS.join(" ").toLowerCase(),
+  types: TYPES.join(" "),
+  specialVar: "$?",
+  operatorChars: "+-*/<>=~!@%&|^",
+});
+
+const LANGUAGES = {
+  sql: { syntax: dialect.language, complete: completeSql },
+  sparql: { syntax: StreamLanguage.define(sparql), complete: completeSparql },
+};
+
+interface Settings {
+  label: string;
+  language: Language;
+  isEditable: boolean;
+  placeholder?: string;
+}
+
+/** Tab is bound to nothing, so that it always leaves the editor. */
+export function setup({ label, language, isEditable, placeholder }: Settings): Extension {
+  const { syntax, complete } = LANGUAGES[language];
+  const editing = () => [
+    lineNumbers(),
+    history(),
+    bracketMatching(),
+    closeBrackets(),
+    autocompletion({ override: [complete], icons: false, maxRenderedOptions: 50 }),
+    keymap.of([...closeBracketsKeymap, ...defaultKeymap, ...historyKeymap]),
+  ];
+  return [
+    EditorView.cspNonce.of(nonce),
+    EditorView.contentAttributes.of({ "aria-label": label, tabindex: "0" }),
+    EditorView.lineWrapping,
+    look,
+    faults,
+    syntax,
+    placeholder ? hint(placeholder) : [],
+    isEditable ? editing() : EditorState.readOnly.of(true),
+  ];
+}
