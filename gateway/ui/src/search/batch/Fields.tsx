@@ -1,0 +1,48 @@
+import { Checkbox, Group, TagsInput, TextInput } from "@mantine/core";
+
+import { PartiesPicker, TagsPicker } from "../../governance/pickers";
+import type { Operation } from "./operations";
+import { ACTIONS, type Draft, PLANS } from "./plans";
+
+interface FieldsProps {
+  operation: Operation;
+  draft: Draft;
+  onChange: (draft: Draft) => void;
+}
+
+export function Fields({ operation, draft, onChange }: FieldsProps) {
+  const names = { value: draft.names, onChange: (own: string[]) => onChange({ ...draft, names: own }) };
+  const { field } = PLANS[operation];
+  switch (field) {
+    case "tags":
+      return <TagsPicker label="Tags" {...names} />;
+    case "keywords":
+      return <TagsInput label="Keywords" description="Press Enter after each." data-autofocus {...names} />;
+    case "owner":
+    case "class":
+      return (
+        <TextInput
+          label={field === "owner" ? "Owner" : "Security class"}
+          description="Leave it empty to take it off."
+          data-autofocus
+          value={draft.name}
+          onChange={(event) => onChange({ ...draft, name: event.currentTarget.value })}
+        />
+      );
+    case "parties":
+      return (
+        <>
+          <PartiesPicker label="Groups and users" everyone {...names} />
+          <Checkbox.Group label="Actions" value={draft.actions} onChange={(actions) => onChange({ ...draft, actions })}>
+            <Group mt={6} gap="xs md">
+              {ACTIONS.map((action) => (
+                <Checkbox key={action} value={action} label={action} />
+              ))}
+            </Group>
+          </Checkbox.Group>
+        </>
+      );
+    default:
+      return null;
+  }
+}
