@@ -1,0 +1,5 @@
+import type { Schema } from "../../api/types";
+
+export function Plan({ receipt }: { receipt: Schema<"Receipt"> }) {
+  return receipt.id;
+}
