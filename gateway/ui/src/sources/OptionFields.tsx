@@ -1,0 +1,93 @@
+import { Badge, Code, Group, SimpleGrid, Stack, Text, TextInput, UnstyledButton } from "@mantine/core";
+import { ChevronDown, ChevronRight, Search } from "lucide-react";
+import { useState } from "react";
+
+import type { Connector } from "./connectors";
+import { type Draft, withValue } from "./draft";
+import { OptionInput, SecretInput } from "./inputs";
+import { TableOptions } from "./TableOptions";
+
+interface OptionFieldsProps {
+  connector: Connector;
+  draft: Draft;
+  onChange: (draft: Draft) => void;
+  /** The names of the secrets that are stored. */
+  secrets: string[];
+}
+
+/** A field for each option in the connector's schema. */
+export function OptionFields({ connector, draft, onChange, secrets }: OptionFieldsProps) {
+  const [isOpen, setIsOpen] = useState(draft.tables.length > 0);
+  const [filter, setFilter] = useState("");
+  const plain = (text: string) => text.toLowerCase().replaceAll("_", " ").trim();
+  const shown = connector.options.filter((own) => plain(`${own.key} ${own.description ?? ""}`).includes(plain(filter)));
+  const set = connector.options.filter(({ key }) => draft.values.get(key) || secrets.includes(key));
+  const byTable = connector.options.filter((own) => own.isByTable);
+  const Chevron = isOpen ? ChevronDown : ChevronRight;
+  return (
+    <Stack>
+      <Group justify="space-between" gap="xs" mih={30}>
+        <Group gap={6} flex={1}>
+          <UnstyledButton aria-expanded={isOpen} onClick={() => setIsOpen(!isOpen)} mr={4}>
+            <Group gap={4} fw={600} fz="sm" wrap="nowrap">
+              <Chevron size={16} aria-hidden />
+              Options
+            </Group>
+          </UnstyledButton>
+          {set.map(({ key }) => (
+            <Badge key={key}>{key}</Badge>
+          ))}
+          {!isOpen && !set.length && !draft.tables.length && <Text c="dimmed">None is set</Text>}
+        </Group>
+        {isOpen && (
+          <TextInput
+            type="search"
+            size="xs"
+            w={{ base: "100%", xs: 220 }}
+            aria-label="Filter the options"
+            placeholder="Filter the options"
+            leftSection={<Search size={14} aria-hidden />}
+            value={filter}
+            onChange={(event) => setFilter(event.currentTarget.value)}
+            onKeyDown={(event) => event.key === "Enter" && event.preventDefault()}
+          />
+        )}
+      </Group>
+      {isOpen && byTable.length > 0 && (
+        <TableOptions options={byTable} entries={draft.tables} onChange={(tables) => onChange({ ...draft, tables })} />
+      )}
+      {isOpen && !shown.length && <Text c="dimmed">No option has that in its name or description.</Text>}
+      {isOpen && (
+        <SimpleGrid cols={{ base: 1, sm: 2, lg: 3 }}>
+          {shown.map((option) => {
+            const { key, description = "" } = option;
+            const value = draft.values.get(key);
+            const field = {
+              label: key,
+              description: description.split("`").map((part, at) =>
+                at % 2 ? (
+                  <Code key={at} fz="inherit" p={0} bg="none">
+                    {part}
+                  </Code>
+                ) : (
+                  part
+                ),
+              ),
+              onChange: (value: string | null) => onChange(withValue(draft, key, value)),
+            };
+            return option.writeOnly ? (
+              <SecretInput
+                key={key}
+                {...field}
+                isStored={secrets.includes(key)}
+                value={value === undefined ? "" : value}
+              />
+            ) : (
+              <OptionInput key={key} {...field} option={option} value={value ?? ""} />
+            );
+          })}
+        </SimpleGrid>
+      )}
+    </Stack>
+  );
+}

@@ -1,0 +1,25 @@
+import { useQuery } from "@tanstack/react-query";
+
+import { api, body } from "../api/client";
+import type { Schema } from "../api/types";
+
+/** A source as its stewards and administrators are told of it. */
+export type Governed = Schema<"Source">;
+/** Anyone else is told none of its details. */
+export type Source = Omit<Governed, keyof Schema<"SourceDetails">> & Partial<Schema<"SourceDetails">>;
+
+export const isGoverned = (source: Source): source is Governed => source.state !== undefined;
+
+/** The parameters of a route under `/v1/sources/{name}`. */
+export const named = (name: string) => ({ params: { path: { name } } });
+
+/** Each fetch asks the source whether it is up, so it is never polled. */
+export const useSource = (name: string) =>
+  useQuery<Source>({
+    queryKey: ["sources", name],
+    queryFn: () => body(api.GET("/v1/sources/{name}", named(name))),
+    staleTime: 10_000,
+  });
+
+export const changeSource = (name: string, settings: Schema<"SourceSettings">): Promise<Governed> =>
+  body(api.PATCH("/v1/sources/{name}", { ...named(name), body: settings }));
