@@ -4,6 +4,7 @@ import { lazy, type ReactNode, Suspense, useState } from "react";
 
 import { Empty, FormError, Loaded, Loading, NotPermitted } from "../parts/states";
 import { explain } from "../api/problem";
+import type { Setup } from "./chart/points";
 import { Download } from "./download/Download";
 import { Grid } from "./grid/Grid";
 import { Explained, isExplained } from "./plan/Explained";
@@ -47,6 +48,8 @@ function NoRows({ run: { state, error, document } }: { run: Run }) {
 export function Results({ run, height = 480, idle }: ResultsProps) {
   const { state, rowCount, serial } = run;
   const [wanted, setWanted] = useState<string | null>("rows");
+  // A chart's setup lasts while the columns stay the same, as when a query is run with another condition.
+  const [charted, setCharted] = useState<{ shape: string; setup: Setup }>();
   const receipt = useReceipt(state === "running" ? undefined : run.queryId);
   if (state === "idle") {
     return (
@@ -63,6 +66,7 @@ export function Results({ run, height = 480, idle }: ResultsProps) {
       {tab === value && (table ? <Suspense fallback={<Loading />}>{content}</Suspense> : <NoRows run={run} />)}
     </Tabs.Panel>
   );
+  const shape = JSON.stringify(table?.columns ?? []);
   const isWhole = state === "done";
   return (
     <Paper component="section" aria-label="Results" withBorder h={height} className={classes.results}>
@@ -101,7 +105,18 @@ export function Results({ run, height = 480, idle }: ResultsProps) {
               />
             )),
         )}
-        {panel("chart", table && <Chart key={JSON.stringify(table.columns)} table={table} count={rowCount} />)}
+        {panel(
+          "chart",
+          table && (
+            <Chart
+              key={serial}
+              table={table}
+              count={rowCount}
+              setup={charted?.shape === shape ? charted.setup : undefined}
+              onChange={(setup) => setCharted({ shape, setup })}
+            />
+          ),
+        )}
         {hasPlan && panel("plan", <Loaded query={receipt}>{(own) => <Plan key={own.id} receipt={own} />}</Loaded>)}
       </Tabs>
     </Paper>

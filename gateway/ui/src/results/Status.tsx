@@ -17,7 +17,7 @@ function summary({ state, table, rowCount, milliseconds, isCapped }: Outcome): s
 /** How a run stands, and what was masked in it, which an alias or a function can hide from the grid. */
 export function Status({ run, receipt }: { run: Outcome; receipt?: Schema<"Receipt"> }) {
   const isRunning = run.state === "running";
-  const masked = receipt?.columns.filter((use) => use.masked).map((use) => `${use.dataset}.${use.column}`) ?? [];
+  const masked = receipt?.columns.filter((use) => use.masked).map((use) => `${use.dataset}.${use.name}`) ?? [];
   return (
     <Group gap="xs" flex="1 1 auto" justify="flex-end">
       {masked.length > 0 && (

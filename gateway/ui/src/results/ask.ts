@@ -13,9 +13,10 @@ export const askSql =
     (await api.POST("/v1/query", { body, ...streamed(signal, accept) })).response;
 
 export const askTemplate =
-  (name: string, params: Schema<"Values">["params"]): Ask =>
+  (name: string, params: Record<string, unknown>): Ask =>
   async (signal, accept) => {
-    const request = { params: { path: { name } }, body: { params }, ...streamed(signal, accept) };
+    const body = { params } as Schema<"Values">;
+    const request = { params: { path: { name } }, body, ...streamed(signal, accept) };
     return (await api.POST("/v1/templates/{name}/run", request)).response;
   };
 

@@ -1,3 +1,64 @@
+import { Button, Stack, Tabs } from "@mantine/core";
+import { useIsFetching, useQueryClient } from "@tanstack/react-query";
+import { RefreshCw } from "lucide-react";
+import { useNavigate, useParams } from "react-router";
+
+import { Page } from "../../parts/Page";
+import { NotPermitted } from "../../parts/states";
+import { useMe } from "../../session/me";
+import { ChangeList } from "./ChangeList";
+import { ReceiptList } from "./ReceiptList";
+import { ReceiptView } from "./ReceiptView";
+
 export function ReceiptsPage() {
-  return <h1>ReceiptsPage</h1>;
+  const { id } = useParams();
+  return id && id !== "changes" ? <ReceiptView key={id} id={id} /> : <Lists tab={id ? "changes" : "receipts"} />;
+}
+
+function Lists({ tab }: { tab: "receipts" | "changes" }) {
+  const { admin } = useMe();
+  const [navigate, cache] = [useNavigate(), useQueryClient()];
+  const isFetching = useIsFetching({ queryKey: [tab] }) > 0;
+  const refresh = (
+    <Button
+      variant="default"
+      aria-busy={isFetching}
+      leftSection={<RefreshCw size={15} aria-hidden />}
+      onClick={() => void cache.invalidateQueries({ queryKey: [tab] })}
+    >
+      Refresh
+    </Button>
+  );
+  if (!admin) {
+    return (
+      <Page
+        title="Receipts"
+        description="Each query that you ran, and what it read."
+        actions={tab === "receipts" && refresh}
+      >
+        {tab === "receipts" ? (
+          <ReceiptList />
+        ) : (
+          <NotPermitted>Only administrators see the record of changes.</NotPermitted>
+        )}
+      </Page>
+    );
+  }
+  return (
+    <Page title="Receipts" description="Who ran each query and what it read, and who changed access." actions={refresh}>
+      <Tabs
+        value={tab}
+        keepMounted={false}
+        onChange={(next) => navigate(next === "changes" ? "/receipts/changes" : "/receipts")}
+      >
+        <Tabs.List>
+          <Tabs.Tab value="receipts">Queries</Tabs.Tab>
+          <Tabs.Tab value="changes">Changes</Tabs.Tab>
+        </Tabs.List>
+        <Tabs.Panel value={tab} pt="md">
+          <Stack>{tab === "changes" ? <ChangeList /> : <ReceiptList />}</Stack>
+        </Tabs.Panel>
+      </Tabs>
+    </Page>
+  );
 }
