@@ -72,6 +72,11 @@ fn the_published_schema_of_lake_files_is_the_gateways() {
     is_current("docs/lake.schema.json", &format!("{:#}\n", Gateway::start().get("/lake.schema.json")));
 }
 
+#[test]
+fn the_published_openapi_document_is_the_gateways() {
+    is_current("docs/openapi.json", &format!("{:#}\n", Gateway::start().get("/openapi.json")));
+}
+
 /// Each command of a page's `console` blocks, with the output under it.
 fn steps(page: &str) -> Vec<(String, String)> {
     let mut steps: Vec<(String, String)> = Vec::new();

@@ -126,6 +126,12 @@ impl Catalog {
         Ok(source.inspect(|source| self.caches.sources.insert(id, *source)))
     }
 
+    /// The datasets that have a foreign key to this one.
+    pub fn referrers(&self, id: Uuid) -> Result<BTreeSet<Uuid>> {
+        let columns = self.reader()?.subjects(dcpac::REFERENCES, &rdf::iri(id))?;
+        Ok(columns.iter().filter_map(|column| rdf::record_id(column.as_str())).collect())
+    }
+
     /// What a dataset has become, by however many moves, or else it or its tombstone.
     pub fn successor(&self, snapshot: &Snapshot, id: Uuid) -> Result<Option<Arc<Head>>> {
         let (mut found, mut seen) = (self.head(snapshot, id)?, BTreeSet::from([id]));

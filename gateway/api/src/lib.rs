@@ -8,6 +8,7 @@ mod rdf;
 mod results;
 mod routes;
 mod sign_in;
+mod web;
 
 use std::sync::Arc;
 
@@ -40,6 +41,7 @@ pub fn router(lake: Arc<Lake>) -> Router {
     router
         .route("/openapi.json", get(async move || Json(document)))
         .route("/mcp", any(mcp::answer))
+        .merge(web::routes())
         .fallback(async |uri: Uri| {
             Failure(Error::new(
                 Code::NotFound,
@@ -54,9 +56,9 @@ pub fn router(lake: Arc<Lake>) -> Router {
         .with_state(lake)
 }
 
-/// An answer is for one caller, and a browser must not take a source's text for a page.
+/// An answer is for one caller unless it says otherwise, and a browser must not take a source's text for a page.
 async fn guard_answer(mut answer: Response) -> Response {
-    answer.headers_mut().insert(header::CACHE_CONTROL, HeaderValue::from_static("no-store"));
+    answer.headers_mut().entry(header::CACHE_CONTROL).or_insert(HeaderValue::from_static("no-store"));
     answer.headers_mut().insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
     answer
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
 use serde::Deserialize;
-use vlake_lake::{Kafka, KafkaSettings, OidcSettings, Settings};
+use vlake_lake::{Kafka, KafkaSettings, OidcClient, OidcSettings, Settings};
 
 use crate::{local, tls};
 
@@ -99,6 +99,15 @@ pub struct Serve {
     #[arg(long, env = "VLAKE_OIDC_ADMIN_GROUP", value_name = "GROUP")]
     #[serde(alias = "oidc-admin-group")]
     oidc_admin_group: Option<String>,
+    /// The gateway's client at the provider, for single sign-on in the web application; VLAKE_OIDC_CLIENT_SECRET has
+    /// its secret, if it has one
+    #[arg(long, env = "VLAKE_OIDC_CLIENT_ID", value_name = "ID")]
+    #[serde(alias = "oidc-client-id")]
+    oidc_client_id: Option<String>,
+    /// What that client asks for [default: "openid profile email"]
+    #[arg(long, env = "VLAKE_OIDC_SCOPE", value_name = "SCOPES")]
+    #[serde(alias = "oidc-scope")]
+    oidc_scope: Option<String>,
     /// Take Kerberos tickets for this, such as HTTP/HOST@REALM; KRB5_KTNAME names the keytab
     #[arg(long, env = "VLAKE_KERBEROS_PRINCIPAL", value_name = "PRINCIPAL")]
     #[serde(alias = "kerberos-principal")]
@@ -155,16 +164,25 @@ impl Serve {
             (None, None) => None,
             _ => bail!("--tls-cert and --tls-key go together"),
         };
+        let client = self.oidc_client_id.or(file.oidc_client_id).map(|id| OidcClient {
+            id,
+            secret: std::env::var("VLAKE_OIDC_CLIENT_SECRET").ok().filter(|own| !own.is_empty()),
+            scope: self.oidc_scope.or(file.oidc_scope).unwrap_or("openid profile email".into()),
+        });
         let oidc = match (self.oidc_issuer.or(file.oidc_issuer), self.oidc_audience.or(file.oidc_audience)) {
             (Some(issuer), Some(audience)) => Some(OidcSettings {
                 issuer,
                 audience,
+                client,
                 user_claim: self.oidc_user_claim.or(file.oidc_user_claim).unwrap_or("sub".into()),
                 groups_claim: self.oidc_groups_claim.or(file.oidc_groups_claim).unwrap_or("groups".into()),
                 attribute_claims: Some(self.oidc_attribute_claims)
                     .filter(|all| !all.is_empty())
                     .unwrap_or(file.oidc_attribute_claims),
             }),
+            (None, None) if client.is_some() => {
+                bail!("--oidc-client-id needs --oidc-issuer and --oidc-audience")
+            }
             (None, None) => None,
             _ => bail!("--oidc-issuer and --oidc-audience go together"),
         };

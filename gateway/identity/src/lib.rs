@@ -2,11 +2,14 @@
 
 mod kerberos;
 mod keys;
+mod login;
 mod oidc;
+mod provider;
 mod tokens;
 
 pub use kerberos::{Kerberos, Ticket};
-pub use oidc::{Oidc, OidcSettings, Verified};
+pub use login::{Grant, OidcClient};
+pub use oidc::{Granted, Oidc, OidcSettings, Verified};
 pub use tokens::{digest, is_well_formed, new_token};
 
 /// Its text never quotes a credential.

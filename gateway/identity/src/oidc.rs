@@ -10,6 +10,8 @@ use serde_json::Value;
 
 use crate::Error;
 use crate::keys::Keys;
+use crate::login::{Grant, Login, OidcClient};
+use crate::provider::Provider;
 
 /// Seconds by which the issuer's clock may differ.
 const LEEWAY: u64 = 30;
@@ -22,11 +24,20 @@ pub struct OidcSettings {
     pub user_claim: String,
     pub groups_claim: String,
     pub attribute_claims: Vec<String>,
+    /// With one, the web application can sign users in at the provider.
+    pub client: Option<OidcClient>,
 }
 
 pub struct Oidc {
     settings: OidcSettings,
     keys: Keys,
+    login: Option<Login>,
+}
+
+pub struct Granted {
+    /// One that [`Oidc::verify`] takes.
+    pub token: String,
+    pub refresh_token: Option<String>,
 }
 
 pub struct Verified {
@@ -49,7 +60,38 @@ fn claim<'a>(claims: &'a Value, name: &str) -> Option<&'a Value> {
 
 impl Oidc {
     pub fn new(settings: OidcSettings) -> Result<Self, Error> {
-        Ok(Self { keys: Keys::new(&settings.issuer)?, settings })
+        let provider = Provider::new(&settings.issuer)?;
+        let login = settings.client.clone().map(|client| Login::new(client, provider.clone()));
+        Ok(Self { keys: Keys::new(provider), login, settings })
+    }
+
+    /// `None` without a client.
+    pub async fn sign_in_page(&self) -> Option<Result<url::Url, Error>> {
+        Some(self.login.as_ref()?.page().await)
+    }
+
+    /// Gives the access token. Where that is opaque or for another audience, the ID token may still be for ours.
+    pub async fn redeem(&self, grant: &Grant) -> Option<Result<Granted, Error>> {
+        let login = self.login.as_ref()?;
+        let redeem = async {
+            let (answer, mut failures) = (login.redeem(grant).await?, Vec::new());
+            for (kind, name) in [("access_token", "access token"), ("id_token", "ID token")] {
+                let Some(token) = answer[kind].as_str() else { continue };
+                match self.verify(token).await {
+                    Ok(_) => {
+                        let refresh_token = answer["refresh_token"].as_str().map(Into::into);
+                        return Ok(Granted { token: token.into(), refresh_token });
+                    }
+                    Err(Error::Refused(why)) => failures.push(why.replacen("token", name, 1)),
+                    Err(unavailable) => return Err(unavailable),
+                }
+            }
+            Err(Error::Refused(format!(
+                "the provider gave no token that the gateway takes: {}",
+                failures.join("; ")
+            )))
+        };
+        Some(redeem.await)
     }
 
     pub fn is_its_kind(token: &str) -> bool {

@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
-use vlake_graph::{Dataset, Source};
+use vlake_graph::{Dataset, Source, User};
 use vlake_policy::{Action, Policy, Rights, Rules};
 
+use crate::datasets::actions;
 use crate::rights::{conditions, mask};
 use crate::{Code, Error, Result, Session};
 
@@ -51,13 +52,10 @@ impl Session {
         misfit.into_iter().for_each(|cause| rights.close(format!("a policy no longer fits it: {cause}")));
 
         let mut access = Access {
-            actions: Action::ALL.into_iter().filter(|action| rights.may(*action)).collect(),
+            actions: actions(&rights, entity),
             closed: rights.closed().map(Into::into),
             ..Access::default()
         };
-        if !entity.kind.has_rows() && !rights.reads_all() {
-            access.actions.remove(&Action::Read);
-        }
         if access.actions.contains(&Action::Read) {
             let seen = entity
                 .variables
@@ -81,18 +79,43 @@ impl Session {
 
     /// For administrators and the dataset's stewards, since it shows the policies. `at` is now by default.
     pub fn why(&self, key: &str, user: &str, at: Option<DateTime<Utc>>) -> Result<Why> {
-        let (source, dataset) = self.whole_dataset(key)?;
-        if !self.governs_dataset(&source, &dataset.head) {
-            return Err(Error::new(
-                Code::Forbidden,
-                "only an administrator or the dataset's steward may ask why",
-            ));
-        }
+        let (source, dataset) = self.governed_dataset(key)?;
         let user = self
             .snapshot
             .users
             .get(user)
             .ok_or_else(|| Error::invalid(format!("there is no user \"{user}\"")))?;
+        self.why_for(source, dataset, user, at)
+    }
+
+    /// The first users after a name who may at least see a dataset, each with why.
+    pub fn audience(&self, key: &str, after: Option<String>, most: usize) -> Result<Vec<(Arc<User>, Why)>> {
+        let ((source, dataset), mut found) = (self.governed_dataset(key)?, Vec::new());
+        for user in self.snapshot.users.values().filter(|user| Some(&user.caller.name) > after.as_ref()) {
+            if found.len() == most {
+                break;
+            }
+            if !user.disabled && self.of(user).sees(&source, &dataset.head)? {
+                found.push((user.clone(), self.why_for(source.clone(), dataset.clone(), user, None)?));
+            }
+        }
+        Ok(found)
+    }
+
+    fn governed_dataset(&self, key: &str) -> Result<(Arc<Source>, Arc<Dataset>)> {
+        let (source, dataset) = self.whole_dataset(key)?;
+        let refusal =
+            || Error::new(Code::Forbidden, "only an administrator or the dataset's steward may ask why");
+        self.governs_dataset(&source, &dataset.head).then_some((source, dataset)).ok_or_else(refusal)
+    }
+
+    fn why_for(
+        &self,
+        source: Arc<Source>,
+        dataset: Arc<Dataset>,
+        user: &User,
+        at: Option<DateTime<Utc>>,
+    ) -> Result<Why> {
         let theirs = self.of(user);
         let (policies, tags) = (self.snapshot.policies.clone(), self.snapshot.tags.clone());
         let theirs =

@@ -184,7 +184,7 @@ impl Session {
 
     /// Leaves in both of a scan's statements the one that the caller may see. A policy's very name may tell too much.
     fn redacted_receipt(&self, mut receipt: Receipt) -> Receipt {
-        for scan in &mut receipt.scans {
+        for scan in receipt.scans.iter_mut().chain(&mut receipt.planned_scans) {
             match self.is_admin() {
                 true => scan.statement.clone_from(&scan.full_statement),
                 false => scan.full_statement.clone_from(&scan.statement),

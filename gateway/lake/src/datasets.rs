@@ -25,6 +25,23 @@ pub struct Found {
     pub rights: Rights,
 }
 
+impl Found {
+    pub fn actions(&self) -> BTreeSet<Action> {
+        actions(&self.rights, &self.dataset.entity)
+    }
+}
+
+/// A raw file cannot be filtered or masked, so it is read whole or not at all.
+pub(crate) fn actions(rights: &Rights, entity: &Entity) -> BTreeSet<Action> {
+    let is_possible = |action| action != Action::Read || entity.kind.has_rows() || rights.reads_all();
+    Action::ALL.into_iter().filter(|action| rights.may(*action) && is_possible(*action)).collect()
+}
+
+/// A dataset's name as it is written in SQL, if it has rows.
+pub fn sql_name(source: &Source, head: &Head) -> Option<String> {
+    head.kind.has_rows().then(|| table_name(source, head).to_string())
+}
+
 /// What a receipt has in the place of SQL, for a file's own bytes.
 pub(crate) const DOWNLOAD: &str = "DOWNLOAD ";
 

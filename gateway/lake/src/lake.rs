@@ -16,6 +16,7 @@ use crate::consumer::Consuming;
 use crate::linking::Linker;
 use crate::links::Links;
 use crate::meaning::{Lexicon, Memo};
+use crate::progress::Harvests;
 use crate::queries::Running;
 use crate::{ChangeRecord, Error, KafkaSettings, Result, background, consumer};
 
@@ -65,6 +66,7 @@ pub struct Lake {
     pub(crate) oidc: Option<Oidc>,
     pub(crate) kerberos: Option<Kerberos>,
     pub(crate) running: Running,
+    pub(crate) harvests: Harvests,
     pub(crate) settings: Settings,
     directory: DataDir,
 }
@@ -98,6 +100,7 @@ impl Lake {
             links: Links::new(registry),
             receipts: Log::open(&directory.folder("receipts")?),
             running: Running::default(),
+            harvests: Harvests::default(),
             settings,
             directory,
         });

@@ -14,8 +14,8 @@ use tokio::sync::mpsc::error::SendTimeoutError;
 use tokio::sync::{mpsc, oneshot};
 use uuid::Uuid;
 use vlake_graph::now;
-use vlake_planner::{CatalogView, Description, Engine, Plan, ScanReport, bytes_of};
-use vlake_receipts::{Failure, Receipt, ScanRecord, State};
+use vlake_planner::{CatalogView, Description, Engine, Plan, ScanReport, Step, bytes_of};
+use vlake_receipts::{Failure, Receipt, ScanRecord, State, StepRecord};
 
 use crate::door::Door;
 use crate::{Code, Error, Lake, Question, Result, Session, Settings};
@@ -57,6 +57,19 @@ fn recorded(text: &str) -> String {
     }
 }
 
+fn scan_record(scan: ScanReport) -> ScanRecord {
+    ScanRecord {
+        table: scan.name(),
+        source: scan.tables.first().map(|(table, _)| table.source.clone()).unwrap_or_default(),
+        statement: recorded(&scan.statement),
+        full_statement: recorded(&scan.full_statement),
+        rows: scan.rows,
+        bytes: scan.bytes,
+        microseconds: scan.time.as_micros() as u64,
+        notes: scan.notes,
+    }
+}
+
 /// A query or a download, from before it is planned until its receipt is final.
 pub(crate) struct Run {
     lake: Arc<Lake>,
@@ -88,6 +101,8 @@ impl Run {
             error: None,
             datasets: Vec::new(),
             scans: Vec::new(),
+            planned_scans: Vec::new(),
+            plan: Vec::new(),
         };
         Self { lake: session.lake.clone(), receipt, timeout: None }
     }
@@ -113,7 +128,7 @@ impl Run {
             None => (*query_timeout, "the gateway's --query-timeout"),
         };
         let (cancel, cancelled) = oneshot::channel();
-        self.note_scans(plan.iter().flat_map(Plan::scans));
+        self.receipt.scans = plan.iter().flat_map(Plan::scans).map(scan_record).collect();
         self.lake.running.0.lock().insert(id, (self.receipt.user_id, cancel));
         if let Err(cause) = self.lake.receipts.append(&self.receipt, true) {
             self.lake.running.0.lock().remove(&id);
@@ -148,8 +163,7 @@ impl Run {
                 }
             };
             drop(items);
-            self.note_scans(plan.iter().flat_map(Plan::scans).map(ScanReport::ended));
-            drop(plan);
+            plan.into_iter().for_each(|plan| self.note_plan(plan));
             self.end(outcome.as_ref().err(), false);
             outcome
         });
@@ -162,16 +176,17 @@ impl Run {
         Ok(Answer { id, items: items.boxed() })
     }
 
-    fn note_scans(&mut self, scans: impl Iterator<Item = ScanReport>) {
-        let scans = scans.map(|scan| ScanRecord {
-            table: scan.name(),
-            statement: recorded(&scan.statement),
-            full_statement: recorded(&scan.full_statement),
-            rows: scan.rows,
-            bytes: scan.bytes,
-            microseconds: scan.time.as_micros() as u64,
-        });
-        self.receipt.scans = scans.collect();
+    fn note_plan(&mut self, plan: Plan) {
+        self.receipt.scans = plan.scans().into_iter().map(ScanReport::ended).map(scan_record).collect();
+        self.receipt.planned_scans = plan.planned_scans().into_iter().map(scan_record).collect();
+        let step = |Step { operation, detail, rows, inputs, scan }| StepRecord {
+            operation: operation.into(),
+            detail,
+            rows,
+            inputs,
+            scan,
+        };
+        self.receipt.plan = plan.into_steps().into_iter().map(step).collect();
     }
 
     fn end(&mut self, error: Option<&Error>, is_first_line: bool) {

@@ -135,12 +135,18 @@ impl Session {
 
     /// Fails unless a policy allows the caller one of these actions on anything at all.
     pub(crate) fn require_some(&self, actions: &[Action], refusal: &str) -> Result<()> {
+        self.may_some(actions).then_some(()).ok_or_else(|| Error::new(Code::Forbidden, refusal))
+    }
+
+    pub fn is_steward(&self) -> bool {
+        self.may_some(&[Action::Govern])
+    }
+
+    fn may_some(&self, actions: &[Action]) -> bool {
         let allows = |policy: &Arc<vlake_policy::Policy>| {
             policy.effect == Effect::Allow && actions.iter().any(|action| policy.actions.contains(action))
         };
-        (self.is_admin() || self.rules.all().any(allows))
-            .then_some(())
-            .ok_or_else(|| Error::new(Code::Forbidden, refusal))
+        self.is_admin() || self.rules.all().any(allows)
     }
 }
 

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use vlake_graph::{Claims, User, check_label};
-use vlake_identity::{Oidc, Verified};
+use vlake_identity::{Grant, Granted, Oidc, Verified};
 use vlake_policy::{ADMINS, Caller};
 
 use crate::lake::{ADMIN, blocking};
@@ -13,6 +13,10 @@ use crate::{Code, Error, Lake, Result, Session};
 
 fn refused(detail: impl Into<String>) -> Error {
     Error::new(Code::Unauthenticated, detail)
+}
+
+fn no_client() -> Error {
+    Error::new(Code::NotFound, "this gateway has no single sign-on; start it with --oidc-client-id")
 }
 
 impl Lake {
@@ -38,6 +42,22 @@ impl Lake {
             }
             (None, _) => Err(refused("the token is unknown or revoked, or its user is disabled")),
         }
+    }
+
+    pub fn has_single_sign_on(&self) -> bool {
+        self.settings.oidc.as_ref().is_some_and(|oidc| oidc.client.is_some())
+    }
+
+    /// Where a browser signs in at the identity provider.
+    pub async fn sign_in_page(&self) -> Result<String> {
+        Ok(self.oidc.as_ref().ok_or_else(no_client)?.sign_in_page().await.ok_or_else(no_client)??.into())
+    }
+
+    /// The provider's token for a browser's code. A user who could not sign in with it is refused here.
+    pub async fn redeem(self: &Arc<Self>, grant: &Grant) -> Result<Granted> {
+        let granted =
+            self.oidc.as_ref().ok_or_else(no_client)?.redeem(grant).await.ok_or_else(no_client)??;
+        self.authenticate(&granted.token).await.map(|_| granted)
     }
 
     pub fn takes_kerberos(&self) -> bool {

@@ -1,7 +1,7 @@
 //! Registering, changing, harvesting and deleting sources.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use uuid::Uuid;
 use vlake_connector::{Database, ErrorKind, SecretString, SourceConfig, State};
@@ -11,7 +11,8 @@ use vlake_planner::Gate;
 use vlake_policy::Action;
 
 use crate::lake::blocking;
-use crate::{Code, Error, Lake, Result, Session, links};
+use crate::progress::Watched;
+use crate::{Code, Error, Lake, Phase, Result, Session, links};
 
 /// How long a source may take to say that it is up.
 const STATE_TIME: Duration = Duration::from_secs(3);
@@ -43,14 +44,23 @@ pub(crate) fn of_setup(cause: vlake_connector::Error) -> Error {
     Error::new(code, cause.to_string())
 }
 
+fn deleted() -> Error {
+    Error::new(Code::NotFound, "the source has been deleted")
+}
+
 async fn extract(
     source: &Arc<dyn vlake_connector::Source>,
     gate: &Gate,
+    watched: &Watched,
 ) -> vlake_connector::Result<Metadata> {
     let _connection = gate.enter().await;
+    watched.enter(Phase::Connecting);
     source.connect().await?;
+    watched.enter(Phase::Reading);
     let (schema, source) = (source.extract_schema().await?, source.clone());
-    vlake_connector::blocking::run(move || source.to_metadata(schema)).await
+    let found = vlake_connector::blocking::run(move || source.to_metadata(schema)).await?;
+    watched.found(found.entities.len());
+    Ok(found)
 }
 
 impl Lake {
@@ -68,13 +78,13 @@ impl Lake {
         .await
     }
 
-    /// Harvests with settings that are not saved yet, within the cap of the source that has this `id`.
-    pub(crate) async fn try_source(
-        self: &Arc<Self>,
+    /// Opens a source with settings that are not saved yet, within the cap of the one that has this `id`.
+    fn trial(
+        &self,
         snapshot: &Snapshot,
         id: Uuid,
         config: &SourceConfig,
-    ) -> Result<Metadata> {
+    ) -> Result<(Arc<dyn vlake_connector::Source>, Arc<Gate>)> {
         let trial = self.registry().open(config).map_err(of_setup)?;
         let gate = snapshot
             .source_by_id(id)
@@ -82,27 +92,39 @@ impl Lake {
             .map_or_else(|| self.links.gate(snapshot, id, config), |link| link.gate);
         // The source's idle connections would be over its cap beside the trial's.
         self.links.forget(id);
+        Ok((trial, gate))
+    }
+
+    /// Harvests with settings that are not saved yet.
+    pub(crate) async fn try_source(
+        self: &Arc<Self>,
+        snapshot: &Snapshot,
+        id: Uuid,
+        config: &SourceConfig,
+        watched: &Watched,
+    ) -> Result<Metadata> {
+        let (trial, gate) = self.trial(snapshot, id, config)?;
         self.remind(&trial, id).await?;
-        let found = extract(&trial, &gate).await;
+        let found = extract(&trial, &gate, watched).await;
         trial.disconnect().await;
         found.map_err(of_setup)
     }
 
     /// `user` is `None` for a harvest on a schedule.
     pub(crate) async fn harvest(self: &Arc<Self>, id: Uuid, user: Option<String>) -> Result<HarvestReport> {
+        let watched =
+            self.harvests.begin(id, &self.catalog.snapshot().source_by_id(id).ok_or_else(deleted)?.name);
         let turn = self.links.turn(id).await;
         let (snapshot, started_at) = (self.catalog.snapshot(), now());
-        let source = snapshot
-            .source_by_id(id)
-            .ok_or_else(|| Error::new(Code::NotFound, "the source has been deleted"))?;
+        let source = snapshot.source_by_id(id).ok_or_else(deleted)?;
         let failed = |cause| Error::of_source(&format!("harvesting {}", source.name), &cause);
         links::config(source).map_err(of_setup)?;
         let link = self.links.link(&snapshot, source).map_err(failed)?;
         self.remind(&link.source, id).await?;
-        let found = extract(&link.source, &link.gate).await.map_err(failed)?;
+        let found = extract(&link.source, &link.gate, &watched).await.map_err(failed)?;
         let (lake, source) = (self.clone(), Source::clone(source));
         blocking(move || {
-            let _turn = turn;
+            let _held = (turn, watched);
             lake.catalog
                 .commit(|change| lake.store_harvest(change, source, found, user.as_deref(), started_at))
         })
@@ -202,11 +224,26 @@ impl Session {
         databases.map_err(of_setup)
     }
 
+    /// How long it takes to connect with these settings, over those of a source if one is named. Nothing is stored.
+    pub async fn test_connection(&self, source: Option<&str>, request: SourceRequest) -> Result<Duration> {
+        self.require_admin("connect to a server")?;
+        let old = source.map(|name| self.source(name)).transpose()?;
+        let (id, config) =
+            (old.as_ref().map_or_else(Uuid::new_v4, |old| old.id), self.configure(old.as_ref(), request)?);
+        let (trial, gate) = self.lake.trial(&self.lake.catalog.snapshot(), id, &config)?;
+        let _connection = gate.enter().await?;
+        let started = Instant::now();
+        let outcome = trial.connect().await.map(|()| started.elapsed());
+        trial.disconnect().await;
+        outcome.map_err(of_setup)
+    }
+
     fn configure(&self, old: Option<&Arc<Source>>, request: SourceRequest) -> Result<SourceConfig> {
         let present = old.map(|old| links::config(old)).transpose().map_err(of_setup)?;
         self.lake
             .registry()
             .configure(present, request.url.as_deref(), request.user, request.password, request.options)
+            .map(|config| SourceConfig { user: config.user.filter(|user| !user.is_empty()), ..config })
             .map_err(of_setup)
     }
 
@@ -221,7 +258,7 @@ impl Session {
         let (snapshot, started_at) = (lake.catalog.snapshot(), now());
         let old = snapshot.source_by_id(id);
         let store = match (request.store.as_deref(), old) {
-            (None, None) if !is_new => return Err(Error::new(Code::NotFound, "the source has been deleted")),
+            (None, None) if !is_new => return Err(deleted()),
             (None, Some(old)) => old.store,
             (name, _) => {
                 let name = name.unwrap_or(DEFAULT_STORE);
@@ -237,18 +274,19 @@ impl Session {
         Change::check_source(&snapshot, &outline)?;
 
         let config = self.configure(old, request)?;
-        let found = lake.try_source(&snapshot, id, &config).await?;
+        let watched = lake.harvests.begin(id, &outline.name);
+        let found = lake.try_source(&snapshot, id, &config, &watched).await?;
 
         let SourceConfig { url, user, options, secrets } = config;
         let source = Source { url: url.into(), user, options, secrets, ..outline };
         let by = self.user.caller.name.clone();
         blocking(move || {
-            let _turn = turn;
+            let _held = (turn, watched);
             let report = lake
                 .catalog
                 .commit(|change| lake.store_harvest(change, source, found, Some(&by), started_at))?;
             let saved = lake.catalog.snapshot().source_by_id(id).cloned();
-            Ok((saved.ok_or_else(|| Error::new(Code::NotFound, "the source has been deleted"))?, report))
+            Ok((saved.ok_or_else(deleted)?, report))
         })
         .await
     }

@@ -12,11 +12,13 @@ use datafusion::physical_plan::{ExecutionPlan, execute_stream};
 use datafusion::physical_planner::{DefaultPhysicalPlanner, PhysicalPlanner};
 use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt};
+use parking_lot::Mutex;
 use tokio::runtime::Handle;
 
 use crate::door::headed;
 use crate::explain::Explanation;
 use crate::federate::{NodePlanner, Notes, federate};
+use crate::outline::{Step, outline};
 use crate::scan::{ScanReport, Scans};
 use crate::sql::Headings;
 use crate::{Error, Result, keys};
@@ -60,6 +62,22 @@ pub struct Plan {
     /// Its operators keep their reads going for as long as they live, so only the stream may hold them.
     first: Option<(LogicalPlan, Arc<dyn ExecutionPlan>)>,
     explanation: Option<Explanation>,
+    steps: Arc<Mutex<Vec<Step>>>,
+}
+
+/// The operators that are running. They leave their outline behind, however the query ends.
+struct Operators {
+    physical: Arc<dyn ExecutionPlan>,
+    runs: bool,
+    steps: Arc<Mutex<Vec<Step>>>,
+}
+
+impl Drop for Operators {
+    fn drop(&mut self) {
+        if !std::thread::panicking() {
+            *self.steps.lock() = outline(&*self.physical, self.runs);
+        }
+    }
 }
 
 impl Plan {
@@ -78,6 +96,7 @@ impl Plan {
             explanation: explanation.map(|own| own.of(&logical, notes.into_lines())),
             course: Arc::new(course),
             first: Some((logical, physical)),
+            steps: Arc::default(),
         })
     }
 
@@ -85,12 +104,13 @@ impl Plan {
     pub fn execute(&mut self) -> BoxStream<'static, Result<RecordBatch>> {
         let (schema, course, explanation) =
             (self.schema.clone(), self.course.clone(), self.explanation.clone());
-        let (first, runs) = (self.first.take(), self.runs());
+        let (first, runs, steps) = (self.first.take(), self.runs(), self.steps.clone());
         let batches = async_stream::try_stream! {
-            let (mut logical, mut physical) = first.ok_or_else(|| Error::Internal("the plan has already run".into()))?;
+            let (mut logical, physical) = first.ok_or_else(|| Error::Internal("the plan has already run".into()))?;
+            let mut operators = Operators { physical, runs, steps };
             if runs {
                 let _grant = course.scans.admit().await?;
-                let (mut batches, mut restarts) = (execute_stream(physical.clone(), course.context.clone())?, MOST_RESTARTS);
+                let (mut batches, mut restarts) = (execute_stream(operators.physical.clone(), course.context.clone())?, MOST_RESTARTS);
                 loop {
                     let next = tokio::select! {
                         next = batches.try_next() => Some(next),
@@ -98,8 +118,8 @@ impl Plan {
                     };
                     let Some(next) = next else {
                         if let Some((revised, own)) = course.revised(&logical).await {
-                            (logical, physical, restarts) = (revised, own, restarts - 1);
-                            batches = execute_stream(physical.clone(), course.context.clone())?;
+                            (logical, operators.physical, restarts) = (revised, own, restarts - 1);
+                            batches = execute_stream(operators.physical.clone(), course.context.clone())?;
                         }
                         continue;
                     };
@@ -113,7 +133,7 @@ impl Plan {
                 }
             }
             if let Some(explanation) = explanation {
-                yield explanation.batch(&*physical, course.scans.reports())?;
+                yield explanation.batch(&*operators.physical, course.scans.reports())?;
             }
         };
         batches.boxed()
@@ -126,5 +146,15 @@ impl Plan {
     /// What each source is sent, and how many rows have come through its guard so far.
     pub fn scans(&self) -> Vec<ScanReport> {
         if self.runs() { self.course.scans.reports() } else { Vec::new() }
+    }
+
+    /// What each source would be sent, if the query is only explained.
+    pub fn planned_scans(&self) -> Vec<ScanReport> {
+        if self.runs() { Vec::new() } else { self.course.scans.reports() }
+    }
+
+    /// Its outline, once its stream has been dropped.
+    pub fn into_steps(self) -> Vec<Step> {
+        std::mem::take(&mut self.steps.lock())
     }
 }

@@ -6,4 +6,4 @@ mod receipt;
 
 pub use change::ChangeRecord;
 pub use log::{Log, Record};
-pub use receipt::{DatasetUse, Failure, PolicyUse, Receipt, ScanRecord, State};
+pub use receipt::{DatasetUse, Failure, PolicyUse, Receipt, ScanRecord, State, StepRecord};

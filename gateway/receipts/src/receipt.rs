@@ -42,6 +42,11 @@ pub struct Receipt {
     /// Of the answer, before it was encoded.
     #[serde(default)]
     pub bytes: u64,
+    /// What an `EXPLAIN` would have sent.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub planned_scans: Vec<ScanRecord>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub plan: Vec<StepRecord>,
 }
 
 impl Record for Receipt {
@@ -103,4 +108,21 @@ pub struct ScanRecord {
     pub bytes: u64,
     #[serde(default)]
     pub microseconds: u64,
+    #[serde(default)]
+    pub source: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct StepRecord {
+    pub operation: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub detail: String,
+    pub rows: Option<u64>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub inputs: Vec<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub scan: Option<usize>,
 }

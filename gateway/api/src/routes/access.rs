@@ -14,10 +14,11 @@ use super::curation::Curation;
 use super::policies::Policy;
 use super::tags::Tag;
 use crate::extract::{Body, Caller, Path, Query, moment};
+use crate::paging::{Page, Paging};
 use crate::problem::Answer;
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(why)).routes(routes!(preview))
+    Routes::new().routes(routes!(why)).routes(routes!(audience)).routes(routes!(preview))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -151,6 +152,44 @@ async fn why(
     Ok(Json(
         session.blocking(move |session| Ok(Why::new(user.clone(), session.why(&key, &user, at)?))).await?,
     ))
+}
+
+#[derive(Serialize, ToSchema)]
+struct Member {
+    user: String,
+    /// With those that the identity provider last gave.
+    groups: BTreeSet<String>,
+    #[schema(value_type = Vec<String>)]
+    actions: BTreeSet<Action>,
+    /// The decision in a sentence.
+    summary: String,
+    /// They read it with a filter, a mask or a hidden column.
+    restricted: bool,
+    /// Those that applied.
+    policies: BTreeSet<String>,
+}
+
+/// List the users who may see a dataset, each with what they get. For administrators and its stewards.
+#[utoipa::path(
+    get, path = "/v1/datasets/{dataset}/audience", tag = "access",
+    params(("dataset" = String, Path, description = "Its id or name"), Paging),
+    responses((status = OK, description = "A page", body = Page<Member>))
+)]
+async fn audience(
+    Caller(session): Caller,
+    Path(key): Path<String>,
+    Query(paging): Query<Paging>,
+) -> Answer<Json<Page<Member>>> {
+    let (after, most) = (paging.after()?, paging.limit()? + 1);
+    let found = session.blocking(move |session| session.audience(&key, after, most)).await?;
+    Ok(Json(paging.page(found, |(user, _)| user.caller.name.clone())?.map(|(user, why)| Member {
+        user: user.caller.name.clone(),
+        groups: user.with_claims(user.claims.as_ref()).caller.groups,
+        summary: summary(&why),
+        restricted: why.access.actions.contains(&Action::Read) && !why.rights.reads_all(),
+        policies: why.rights.rules().iter().map(|rule| rule.policy.name.clone()).collect(),
+        actions: why.access.actions,
+    })))
 }
 
 /// Each member is keyed by name, and has what its own route takes. Null deletes a tag or a policy.

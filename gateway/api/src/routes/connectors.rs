@@ -78,10 +78,13 @@ async fn list_connectors(_: Caller, State(lake): State<Arc<Lake>>) -> Json<Page<
         let specs = lake.registry().options(scheme).unwrap_or_default();
         let properties: serde_json::Map<_, _> =
             specs.iter().map(|spec| (spec.key.to_owned(), option_schema(spec))).collect();
+        let by_table = specs.iter().filter(|spec| spec.is_by_table);
+        let patterns: serde_json::Map<_, _> =
+            by_table.map(|spec| (format!(r"^.+\.{}$", spec.key), option_schema(spec))).collect();
         Connector {
             scheme,
             capabilities: lake.registry().capabilities(scheme).unwrap_or_default().into(),
-            options: json!({"type": "object", "properties": properties, "additionalProperties": false}),
+            options: json!({"type": "object", "properties": properties, "patternProperties": patterns, "additionalProperties": false}),
         }
     };
     Json(Page { items: lake.registry().schemes().map(connector).collect(), next: None })

@@ -10,8 +10,9 @@ use utoipa::ToSchema;
 use utoipa_axum::routes;
 use uuid::Uuid;
 use vlake_graph::{Head, Source};
-use vlake_lake::{Content, Found, Result, Session};
+use vlake_lake::{Content, Found, Result, Session, sql_name};
 use vlake_metamodel::{Access, VariableType, type_name};
+use vlake_policy::Action;
 
 use super::Routes;
 use crate::extract::{Caller, Path};
@@ -29,6 +30,8 @@ pub(super) struct DatasetSummary {
     id: Uuid,
     /// `source.schema.table`, without quotes.
     name: String,
+    /// As it is written in SQL, if it has rows.
+    sql_name: Option<String>,
     r#type: &'static str,
     /// Its type, and then those that it has been given.
     tags: Vec<String>,
@@ -64,6 +67,7 @@ impl DatasetSummary {
             BTreeSet::from_iter(tags.iter().map(|tag| session.short(tag).to_owned()))
         };
         Self {
+            sql_name: sql_name(source, &head),
             media_type: head.media_type().map(Into::into),
             recorded_from: head.facts.recorded.from,
             recorded_until: head.facts.recorded.until,
@@ -97,6 +101,9 @@ impl DatasetSummary {
 pub(super) struct Dataset {
     #[serde(flatten)]
     summary: DatasetSummary,
+    /// What the caller may do with it.
+    #[schema(value_type = Vec<String>)]
+    actions: BTreeSet<Action>,
     variables: Vec<Variable>,
     /// As jobs have reported them.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -111,6 +118,12 @@ pub(super) struct Dataset {
     clustering_key: Vec<Clustering>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     indexes: Vec<Index>,
+    /// Of its file or folder within the source, for whoever governs that. A folder's is empty or ends with `/`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    path: Option<String>,
+    /// Which of the file's tables it is, likewise.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    sheet: Option<String>,
     /// How a CSV file is written, or the first of a folder.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<Object>)]
@@ -145,6 +158,8 @@ struct Variable {
     r#type: String,
     native_type: String,
     nullable: bool,
+    /// For the caller.
+    masked: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     comment: Option<String>,
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
@@ -166,10 +181,11 @@ struct ForeignKey {
 }
 
 impl Dataset {
-    pub fn new(session: &Session, Found { source, dataset, .. }: Found) -> Result<Self> {
+    pub fn new(session: &Session, found: Found) -> Result<Self> {
+        let Found { source, dataset, .. } = &found;
         let entity = &dataset.entity;
         let concepts = |name: &str| {
-            session.concepts_of(&source, name).iter().map(|own| session.short(own).into()).collect()
+            session.concepts_of(source, name).iter().map(|own| session.short(own).into()).collect()
         };
         let signals = session
             .signals(&dataset.head)?
@@ -181,6 +197,7 @@ impl Dataset {
             r#type: type_name(&variable.data_type),
             native_type: variable.native_type.clone(),
             nullable: variable.nullable,
+            masked: found.is_masked(&variable.name),
             comment: variable.comment.clone(),
             tags: tags(&variable.name).map(|tag| session.short(tag).into()).collect(),
             concepts: concepts(&variable.name),
@@ -202,7 +219,10 @@ impl Dataset {
             columns: index.columns,
             kind: index.kind,
         });
+        let place = dataset.head.place.as_ref().filter(|_| session.governs(source));
         Ok(Self {
+            path: place.map(|place| place.path.clone()),
+            sheet: place.and_then(|place| place.sheet.clone()),
             signals: signals.collect(),
             dialect: dataset.head.place.as_ref().and_then(|place| place.dialect.clone()),
             partition_key,
@@ -211,7 +231,8 @@ impl Dataset {
             variables: variables.collect(),
             primary_key: entity.primary_key.clone(),
             foreign_keys: foreign_keys.collect(),
-            summary: DatasetSummary::new(session, &source, dataset.head),
+            actions: found.actions(),
+            summary: DatasetSummary::new(session, source, dataset.head.clone()),
         })
     }
 }

@@ -16,8 +16,10 @@ mod odrl;
 mod policies;
 mod queries;
 mod receipts;
+mod relationships;
 mod schema_changes;
 mod search;
+mod sign_in;
 mod signals;
 mod sources;
 mod sparql;
@@ -43,6 +45,7 @@ fn saved(is_new: bool) -> StatusCode {
 pub fn all() -> Routes {
     let resources = [
         health::routes,
+        sign_in::routes,
         stores::routes,
         sources::routes,
         connectors::routes,
@@ -56,6 +59,7 @@ pub fn all() -> Routes {
         events::routes,
         activities::routes,
         lineage::routes,
+        relationships::routes,
         schema_changes::routes,
         views::routes,
         templates::routes,

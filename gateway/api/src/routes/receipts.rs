@@ -104,6 +104,24 @@ struct Receipt {
     /// Only administrators see them.
     policies: Vec<PolicyUse>,
     scans: Vec<Scan>,
+    /// For an `EXPLAIN`, which reads nothing: what it would have sent.
+    planned_scans: Vec<Scan>,
+    /// The root first. It is empty until the query has ended, and for one of more than 200 steps.
+    plan: Vec<Step>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Step {
+    /// `Read` runs in a source. The others, such as `Join`, `Group` and `Sort`, run in the gateway.
+    operation: String,
+    /// Lines such as `on=(id = customer_id)`, cut at 240 bytes.
+    detail: Option<String>,
+    /// How many it gave, if it ran and they were counted.
+    rows: Option<u64>,
+    /// Places in `plan`.
+    inputs: Vec<usize>,
+    /// For a `Read`, its place in `scans` or `planned_scans`.
+    scan: Option<usize>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -129,6 +147,9 @@ struct PolicyUse {
 struct Scan {
     /// Several, with commas between them, where the source did a join.
     table: String,
+    source: String,
+    /// Which join keys narrowed it, or why they did not.
+    notes: Vec<String>,
     /// What the source was sent. Only administrators see a policy's part of it.
     statement: String,
     /// Counted after the row filters and the masks.
@@ -154,6 +175,15 @@ impl From<vlake_receipts::Receipt> for Receipt {
             rows: own.rows,
             bytes: own.bytes,
             microseconds: own.microseconds,
+            source: own.source,
+            notes: own.notes,
+        };
+        let step = |vlake_receipts::StepRecord { operation, detail, rows, inputs, scan }| Step {
+            operation,
+            detail: Some(detail).filter(|own| !own.is_empty()),
+            rows,
+            inputs,
+            scan,
         };
         Self {
             columns: columns.collect(),
@@ -178,6 +208,8 @@ impl From<vlake_receipts::Receipt> for Receipt {
                 .map(|own| PolicyUse { name: own.name, version: own.version })
                 .collect(),
             scans: receipt.scans.into_iter().map(scan).collect(),
+            planned_scans: receipt.planned_scans.into_iter().map(scan).collect(),
+            plan: receipt.plan.into_iter().map(step).collect(),
         }
     }
 }

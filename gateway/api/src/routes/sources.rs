@@ -6,11 +6,11 @@ use chrono::{DateTime, Utc};
 use futures::future::join_all;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use utoipa::ToSchema;
+use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 use uuid::Uuid;
 use vlake_graph::HarvestReport;
-use vlake_lake::{Error, Session, SourceRequest, SourceState};
+use vlake_lake::{Error, Phase, Progress, Session, SourceRequest, SourceState};
 
 use super::Routes;
 use super::curation::Review;
@@ -23,6 +23,8 @@ pub fn routes() -> Routes {
         .routes(routes!(add_source, list_sources))
         .routes(routes!(get_source, change_source, delete_source))
         .routes(routes!(harvest))
+        .routes(routes!(list_harvests))
+        .routes(routes!(test_connection))
         .routes(routes!(list_databases))
 }
 
@@ -36,6 +38,7 @@ pub(super) struct SourceSettings {
     store: Option<String>,
     /// Only `input`.
     role: Option<String>,
+    /// An empty one removes it.
     user: Option<String>,
     #[schema(format = Password)]
     password: Option<String>,
@@ -184,16 +187,30 @@ async fn reviews(session: &Session, source: String, report: &HarvestReport) -> A
     Ok(found.await?.into_iter().map(Into::into).collect())
 }
 
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+struct Listing {
+    /// With `false`, no source is asked for its state, and each has only what any user is shown.
+    details: Option<bool>,
+    limit: Option<usize>,
+    cursor: Option<String>,
+}
+
 /// List the sources, with their live state.
 #[utoipa::path(
     get, path = "/v1/sources", tag = "sources",
-    params(Paging),
+    params(Listing),
     responses((status = OK, description = "A page", body = Page<Source>))
 )]
-async fn list_sources(Caller(session): Caller, Query(paging): Query<Paging>) -> Answer<Json<Page<Source>>> {
+async fn list_sources(Caller(session): Caller, Query(listing): Query<Listing>) -> Answer<Json<Page<Source>>> {
+    let paging = Paging { limit: listing.limit, cursor: listing.cursor };
     let page = paging.by_name(session.clone().blocking(|session| session.sources()).await?, |source| {
         source.name.clone()
     })?;
+    if listing.details == Some(false) {
+        return Ok(Json(page.map(|source| Source::new(&session, &source, None))));
+    }
     Ok(Json(Page {
         items: join_all(page.items.iter().map(|source| Source::live(&session, source))).await,
         next: page.next,
@@ -256,6 +273,61 @@ async fn harvest(Caller(session): Caller, Path(name): Path<String>) -> Answer<Js
     let breakages = session.refreshed().blocking(|session| session.breakages(changes)).await?;
     let schema_changes = breakages.into_iter().map(Into::into).collect();
     Ok(Json(Harvest { added, changed, removed, datasets, warnings, schema_changes, reviews }))
+}
+
+#[derive(Serialize, ToSchema)]
+struct HarvestProgress {
+    source: String,
+    /// `waiting`, `connecting`, `reading` or `storing`.
+    #[schema(value_type = String)]
+    phase: Phase,
+    started_at: DateTime<Utc>,
+    /// How many it has found, once the source has been read.
+    datasets: Option<usize>,
+}
+
+/// List the harvests in progress, of the sources that the caller governs and of those that are being added.
+#[utoipa::path(
+    get, path = "/v1/harvests", tag = "sources",
+    responses((status = OK, description = "All of them, oldest first", body = Page<HarvestProgress>))
+)]
+async fn list_harvests(Caller(session): Caller) -> Json<Page<HarvestProgress>> {
+    let shown = |Progress { source, phase, started_at, datasets, .. }| HarvestProgress {
+        source,
+        phase,
+        started_at,
+        datasets,
+    };
+    Json(Page { items: session.harvests(), next: None }.map(shown))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+struct Testing {
+    /// A source whose settings hold for what the body leaves out.
+    source: Option<String>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Connected {
+    milliseconds: f64,
+}
+
+/// Connect with a source's settings. Nothing is harvested or stored.
+#[utoipa::path(
+    post, path = "/v1/connection-test", tag = "sources",
+    params(Testing),
+    request_body = SourceSettings,
+    responses((status = OK, description = "It connected", body = Connected))
+)]
+async fn test_connection(
+    Caller(session): Caller,
+    Query(testing): Query<Testing>,
+    Body(settings): Body<SourceSettings>,
+) -> Answer<Json<Connected>> {
+    let time = session.test_connection(testing.source.as_deref(), settings.try_into()?).await?;
+    Ok(Json(Connected { milliseconds: time.as_micros() as f64 / 1e3 }))
 }
 
 /// List the databases of a server, each of which could be a source. Nothing is registered.

@@ -96,6 +96,15 @@ impl From<&vlake_graph::User> for User {
 }
 
 #[derive(Serialize, ToSchema)]
+struct Me {
+    #[serde(flatten)]
+    user: User,
+    admin: bool,
+    /// They may govern something, as an administrator may.
+    steward: bool,
+}
+
+#[derive(Serialize, ToSchema)]
 struct Token {
     id: Uuid,
     created_at: DateTime<Utc>,
@@ -136,10 +145,10 @@ async fn list_users(Caller(session): Caller, Query(paging): Query<Paging>) -> An
 /// Show the caller.
 #[utoipa::path(
     get, path = "/v1/me", tag = "users",
-    responses((status = OK, description = "The user", body = User))
+    responses((status = OK, description = "The user", body = Me))
 )]
-async fn get_me(Caller(session): Caller) -> Json<User> {
-    Json((&**session.caller()).into())
+async fn get_me(Caller(session): Caller) -> Json<Me> {
+    Json(Me { user: (&**session.caller()).into(), admin: session.is_admin(), steward: session.is_steward() })
 }
 
 /// Show a user.

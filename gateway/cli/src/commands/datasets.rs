@@ -30,6 +30,10 @@ pub enum Command {
     Batch(Batch),
     /// Show how a table's schema has changed, and what each change broke
     Changes { dataset: String },
+    /// Show the foreign keys from a table and to it
+    Relationships { dataset: String },
+    /// Show who may see a dataset, and what they get of it
+    Audience { dataset: String },
     /// Show who has read a dataset, or one of its columns
     Readers {
         dataset: String,
@@ -157,6 +161,21 @@ impl Command {
                     }
                 })
             }
+            Self::Relationships { dataset } => {
+                let mut all = client.list(&["v1", "datasets", &dataset, "relationships"], &[], None).await?;
+                for each in all.iter_mut().filter(|_| !client.json) {
+                    for end in ["from", "to"] {
+                        each[end] =
+                            format!("{} ({})", plain(&each[end]["dataset"]), plain(&each[end]["columns"]))
+                                .into();
+                    }
+                }
+                client.print_list(&all, &["from", "to", "kind"])
+            }
+            Self::Audience { dataset } => client.print_list(
+                &client.list(&["v1", "datasets", &dataset, "audience"], &[], None).await?,
+                &["user", "actions", "summary", "policies"],
+            ),
             Self::Update(update) => update.run(client).await,
             Self::Batch(batch) => batch.run(client).await,
             Self::Readers { dataset, column, period } => {

@@ -78,7 +78,7 @@ impl Command {
             Self::Show { id, format: None } => {
                 let receipt = client.get(&["v1", "queries", &id]).await?;
                 client.print(&receipt, || {
-                    output::record(&receipt, &["scans"])?;
+                    output::record(&receipt, &["scans", "planned_scans", "plan"])?;
                     match receipt["scans"].as_array().filter(|scans| !scans.is_empty()) {
                         Some(scans) => say("")
                             .and_then(|()| output::items(scans, &["table", "rows", "bytes", "statement"])),

@@ -45,6 +45,15 @@ pub enum Command {
     },
     /// Read a source's schema again
     Harvest { name: String },
+    /// Show the harvests in progress
+    Harvests,
+    /// Connect to a source or a URL, and store nothing
+    Test {
+        /// A source's name, or a URL
+        source: String,
+        #[command(flatten)]
+        settings: Settings,
+    },
     /// Show how its tables have changed, and what each change broke
     Changes { name: String },
     /// Take a source and its datasets out of the catalog
@@ -138,6 +147,22 @@ impl Command {
                 let harvest =
                     during(&format!("harvesting {name}"), client.call(Method::POST, &path, None)).await?;
                 client.print(&harvest, || print_harvest(&harvest))
+            }
+            Self::Harvests => client.print_list(
+                &client.list(&["v1", "harvests"], &[], None).await?,
+                &["source", "phase", "started_at", "datasets"],
+            ),
+            Self::Test { source, settings } => {
+                let (name, url) = if source.contains(['/', ':', '.']) {
+                    (None, Some(source))
+                } else {
+                    (Some(source), None)
+                };
+                let request =
+                    client.request(Method::POST, &["v1", "connection-test"]).query(&[("source", name)]);
+                let answer =
+                    during("connecting", client.ask(request.json(&settings.body(None, url)?))).await?;
+                client.print(&answer, || say(format!("connected in {} ms", answer["milliseconds"])))
             }
             Self::Changes { name } => {
                 super::lineage::schema_changes(client, &["v1", "sources", &name, "changes"]).await

@@ -1,8 +1,9 @@
 //! `vlake demo`: a real gateway over sample sources, set up through its own API.
 
+mod curation;
 mod samples;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use reqwest::{Method, Url};
@@ -36,6 +37,9 @@ pub struct Demo {
     /// Where to serve Arrow Flight SQL too
     #[arg(long, value_name = "HOST:PORT")]
     flight_listen: Option<String>,
+    /// A folder of your own that file:// and sqlite:// sources may read
+    #[arg(long, value_name = "DIR")]
+    allow_files: Vec<PathBuf>,
 }
 
 impl Demo {
@@ -48,8 +52,11 @@ impl Demo {
         let mut flags = Serve::default();
         flags.listen = self.listen.or((!is_free).then(|| "127.0.0.1:0".into()));
         (flags.pg_listen, flags.flight_listen) = (self.pg_listen, self.flight_listen);
-        (flags.data_dir, flags.allow_files, flags.log) =
-            (Some(folder.path().join("data")), vec![samples.clone()], Some("warn".into()));
+        (flags.data_dir, flags.allow_files, flags.log) = (
+            Some(folder.path().join("data")),
+            [self.allow_files, vec![samples.clone()]].concat(),
+            Some("warn".into()),
+        );
         let mut gateway = flags.settle()?;
         gateway.lake.admin_token = None;
         let serving = serve::start(gateway, more).await?;
@@ -58,9 +65,11 @@ impl Demo {
         let client = |token: &str| {
             Client::new(Connection { gateway: url.clone(), token: Some(token.into()), ca: None, json: false })
         };
-        let admin = client(&std::fs::read_to_string(serving.lake.admin_token_file())?)?;
+        let token = std::fs::read_to_string(serving.lake.admin_token_file())?.trim().to_owned();
+        let admin = client(&token)?;
         register(&admin, &samples).await?;
         let [analyst, sales] = grant(&admin).await?;
+        curation::add(&admin, QUERY).await?;
 
         say(format!("\nOne query across all three:\n\n{QUERY}"))?;
         say("\nAs analyst, who may read everything:\n")?;
@@ -77,7 +86,12 @@ impl Demo {
         }
         let vlake = std::env::current_exe()?.display().to_string().replace('\'', "'\\''");
         say(format!(
-            "\nThe gateway is serving on {url} until Ctrl-C, which also removes the samples. In another terminal, try:
+            "\nOpen the web application, signed in:
+
+  as the administrator   {url}/ui/#token={token}
+  as north-sales         {url}/ui/#token={sales}
+
+The gateway is serving on {url} until Ctrl-C, which also removes the samples. In another terminal, try:
 
   alias vlake=\"'{vlake}'\"
   export VLAKE_URL={url}

@@ -40,7 +40,9 @@ pub async fn try_all(
     }
     let trials = planned.into_iter().map(async |(mut tried, config): (Tried, SourceConfig)| {
         if tried.fields.as_ref().is_none_or(|fields| !fields.is_empty()) {
-            let (started_at, found) = (now(), lake.try_source(&snapshot, tried.source.id, &config).await);
+            let (id, started_at) = (tried.source.id, now());
+            let found =
+                lake.try_source(&snapshot, id, &config, &lake.harvests.begin(id, &tried.source.name)).await;
             tried.found = Some((found.map_err(about(ItemKind::Source, &tried.source.name))?, started_at));
         }
         Ok(tried)

@@ -90,6 +90,11 @@ impl GuardedScanExec {
         let properties = one_partition(scan.read.schema.clone());
         Self { scan: Arc::new(scan), rows, properties, metrics: ExecutionPlanMetricsSet::new() }
     }
+
+    /// Among the query's scans.
+    pub fn place(&self) -> usize {
+        self.scan.meter.place
+    }
 }
 
 pub fn one_partition(schema: SchemaRef) -> Arc<PlanProperties> {

@@ -71,6 +71,8 @@ pub struct Meter {
     pub report: Mutex<ScanReport>,
     /// The query's share of the source's connections.
     pub share: Arc<Share>,
+    /// Among the query's scans.
+    pub place: usize,
     taken: Arc<Taken>,
 }
 
@@ -82,9 +84,9 @@ pub fn bytes_of(batch: &RecordBatch) -> u64 {
 impl Scans {
     pub(super) fn add(&self, table: &Opened, report: ScanReport) -> Arc<Meter> {
         let taken = self.taken.lock().entry(table.name.source.clone()).or_default().clone();
-        let meter =
-            Arc::new(Meter { report: Mutex::new(report), share: self.share(&table.link.gate), taken });
-        self.meters.lock().push(meter.clone());
+        let (share, mut meters) = (self.share(&table.link.gate), self.meters.lock());
+        let meter = Arc::new(Meter { report: Mutex::new(report), share, place: meters.len(), taken });
+        meters.push(meter.clone());
         meter
     }
 

@@ -11,7 +11,7 @@ mod read;
 mod restrictions;
 mod table;
 
-pub use self::exec::{estimated, one_partition};
+pub use self::exec::{GuardedScanExec, estimated, one_partition};
 pub use self::gate::Gate;
 pub use self::hash::KeyedHash;
 pub use self::meter::{ScanReport, Scans, bytes_of};

@@ -12,6 +12,7 @@ const KINDS: Record<string, LucideIcon> = {
   partitioned_table: Layers,
   partition: Layers,
   view: View,
+  gateway_view: View,
   materialized_view: View,
   tabular_file: FileSpreadsheet,
   raw_file: File,
