@@ -1,12 +1,12 @@
 import { isolateHistory } from "@codemirror/commands";
 import { Annotation, Compartment, EditorState, Prec } from "@codemirror/state";
-import { EditorView, keymap } from "@codemirror/view";
+import { EditorView } from "@codemirror/view";
 import { type Ref, useEffectEvent, useImperativeHandle, useLayoutEffect, useRef } from "react";
 
 import { explain, Problem } from "../api/problem";
 import classes from "./editor/Editor.module.css";
 import { markFault } from "./editor/fault";
-import { type Passage, placeOf } from "./editor/passage";
+import { type Passage, placeOf, wholeOf } from "./editor/passage";
 import { type Language, setup } from "./editor/setup";
 
 export interface EditorHandle {
@@ -24,7 +24,7 @@ interface EditorProps {
   value: string;
   /** Without it, the text can only be read. */
   onChange?: (value: string) => void;
-  /** Called by Ctrl+Enter, or by Command+Enter on a Mac. */
+  /** Called by Ctrl+Enter or Command+Enter, once however long the keys are held. */
   onRun?: () => void;
   onSelect?: (hasSelection: boolean) => void;
   /** If it has a position, that place is underlined until the text changes. */
@@ -50,14 +50,20 @@ export function Editor(props: EditorProps) {
   const firstText = useEffectEvent(() => value);
   const changed = useEffectEvent((text: string) => onChange?.(text));
   const selected = useEffectEvent((hasSelection: boolean) => onSelect?.(hasSelection));
-  const run = useEffectEvent(() => (onRun?.(), onRun !== undefined));
+  const run = useEffectEvent((isHeld: boolean) => {
+    if (!isHeld) onRun?.();
+    return onRun !== undefined;
+  });
 
   useLayoutEffect(() => {
     const listener = EditorView.updateListener.of(({ docChanged, selectionSet, state, transactions }) => {
       if (docChanged && !transactions.some((own) => own.annotation(fromOutside))) changed(state.doc.toString());
       if (docChanged || selectionSet) selected(!state.selection.main.empty);
     });
-    const extensions = [settings.of([]), listener, Prec.highest(keymap.of([{ key: "Mod-Enter", run: () => run() }]))];
+    const keys = EditorView.domEventHandlers({
+      keydown: (event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && run(event.repeat),
+    });
+    const extensions = [settings.of([]), listener, Prec.highest(keys)];
     const state = EditorState.create({ doc: firstText(), extensions });
     const own = new EditorView({ parent: parent.current ?? undefined, state });
     own.dispatch({ selection: { anchor: state.doc.length } });
@@ -84,7 +90,7 @@ export function Editor(props: EditorProps) {
     const own = view.current;
     if (!own) return;
     const whole = own.state.doc.toString();
-    const passage = sent ?? { whole, text: whole, from: 0 };
+    const passage = sent ?? wholeOf(whole);
     const position = error instanceof Problem && passage.whole === whole ? error.position : undefined;
     markFault(own, position && { at: placeOf(position, passage), message: explain(error) });
   }, [error, sent]);
@@ -93,7 +99,7 @@ export function Editor(props: EditorProps) {
     passage() {
       const whole = view.current?.state.doc.toString() ?? "";
       const { from = 0, to = 0 } = view.current?.state.selection.main ?? {};
-      return from < to ? { whole, text: whole.slice(from, to), from } : { whole, text: whole, from: 0 };
+      return from < to ? { whole, text: whole.slice(from, to), from } : wholeOf(whole);
     },
     insert(text) {
       const own = view.current;
@@ -111,6 +117,7 @@ export function Editor(props: EditorProps) {
       ref={parent}
       className={classes.editor}
       style={{ height }}
+      data-grows={height === undefined || undefined}
       data-flush={flush || undefined}
       data-editable={isEditable || undefined}
     />

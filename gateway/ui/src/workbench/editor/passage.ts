@@ -7,11 +7,13 @@ export interface Passage {
   whole: string;
 }
 
-export const prefixed = (prefix: string, { text, from, whole }: Passage): Passage => ({
-  text: prefix + text,
-  from: from - prefix.length,
-  whole,
-});
+export const wholeOf = (text: string): Passage => ({ text, from: 0, whole: text });
+
+/** Its own EXPLAIN goes, since with ANALYZE that would run it. */
+export function explained({ text, from, whole }: Passage): Passage {
+  const [prefix, rest] = ["EXPLAIN ", text.replace(/^\s*(explain\s+)?(analyze\s+)?/i, "")];
+  return { text: prefix + rest, from: from + text.length - rest.length - prefix.length, whole };
+}
 
 /** The offset in the whole text, in UTF-16 units, of a position that counts the passage's lines and characters. */
 export function placeOf({ line, column }: { line: number; column: number }, { text, from, whole }: Passage): number {

@@ -37,6 +37,8 @@ interface Settings {
 export function setup({ label, language, isEditable, placeholder }: Settings): Extension {
   const { syntax, complete } = LANGUAGES[language];
   const editing = () => [
+    // Escape closes the completions, and must not close a dialog with them.
+    EditorView.contentAttributes.of({ "data-mantine-stop-propagation": "true" }),
     lineNumbers(),
     history(),
     bracketMatching(),
