@@ -27,7 +27,7 @@ interface ResultsProps {
 
 /** What stands in the place of rows while there are none. */
 function NoRows({ run: { state, error, document } }: { run: Run }) {
-  if (document) return <Turtle text={document.text} />;
+  if (document !== undefined) return <Turtle text={document} />;
   if (state === "running") return <Loading />;
   if (!error) return <Empty icon={Ban} title="The query was cancelled" />;
   if (error.code === "forbidden") {
@@ -59,8 +59,8 @@ export function Results({ run, height = 480, idle }: ResultsProps) {
     );
   }
   const table = rowCount > 0 || state === "done" || run.isCapped ? run.table : undefined;
-  const hasPlan = !run.document;
-  const tab = (wanted === "plan" && !hasPlan) || (run.document && !table) ? "rows" : wanted;
+  const hasPlan = run.document === undefined;
+  const tab = !hasPlan && (wanted === "plan" || !table) ? "rows" : wanted;
   const panel = (value: string, content: ReactNode) => (
     <Tabs.Panel value={value} className={tab === value ? classes.panel : undefined} tabIndex={table ? undefined : 0}>
       {tab === value && (table ? <Suspense fallback={<Loading />}>{content}</Suspense> : <NoRows run={run} />)}

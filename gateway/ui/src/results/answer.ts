@@ -15,7 +15,7 @@ export interface Table {
 export interface Answer {
   table?: Table;
   /** An answer to SPARQL, as it came. */
-  document?: { text: string; extension: string };
+  document?: string;
 }
 
 export const isNumeric = ({ type }: Column): boolean =>

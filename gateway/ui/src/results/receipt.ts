@@ -6,8 +6,9 @@ import type { Column } from "./answer";
 
 export const queryIdOf = (response: Response) => response.headers.get("x-vlake-query-id") ?? undefined;
 
+// The route also gives RDF, so the generated client has no one type for it.
 export const fetchReceipt = (id: string, signal: AbortSignal) =>
-  body(api.GET("/v1/queries/{id}", { params: { path: { id } }, signal }));
+  body(api.GET("/v1/queries/{id}", { params: { path: { id } }, signal })) as Promise<Schema<"Receipt">>;
 
 /** A query's receipt, which is fetched again until the query has ended. */
 export function useReceipt(id: string | undefined) {

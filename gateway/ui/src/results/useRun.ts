@@ -44,7 +44,7 @@ async function read(response: Response, outcome: Outcome): Promise<void> {
   if (!hasRows && !type.startsWith("text/turtle"))
     throw new Error(`the answer's type, '${type}', is not the gateway's`);
   outcome.table = hasRows ? sparqlTable(text) : undefined;
-  outcome.document = { text, extension: hasRows ? "json" : "ttl" };
+  outcome.document = text;
 }
 
 /** A browser may drop the last bytes before a broken connection, and the gateway's reason with them. The receipt has it too. */
