@@ -1,3 +1,37 @@
+import { Card, Page } from "../../parts/Page";
+import { NotPermitted } from "../../parts/states";
+import { useMe } from "../../session/me";
+import { PageTabs } from "../lists";
+import { Queue } from "./Queue";
+import { Signals } from "./Signals";
+
 export function SuggestionsPage() {
-  return <h1>SuggestionsPage</h1>;
+  const me = useMe();
+  const governs = me.admin || me.steward;
+  const queue = governs ? (
+    <Queue />
+  ) : (
+    <NotPermitted>
+      This queue is for administrators, and for stewards: those whom a policy allows to govern a store, a source or a
+      dataset.
+    </NotPermitted>
+  );
+  return (
+    <Page title="Suggestions" description="What awaits a steward. It is found from names and types; no value is read.">
+      <PageTabs
+        tabs={[
+          { value: "datasets", label: "Datasets and columns", content: <Card flush>{queue}</Card> },
+          {
+            value: "signals",
+            label: "Signal names",
+            content: (
+              <Card flush>
+                <Signals mayDecide={governs} />
+              </Card>
+            ),
+          },
+        ]}
+      />
+    </Page>
+  );
 }
