@@ -26,7 +26,9 @@ export function SearchPage() {
     defaultValue: false,
     getInitialValueInEffect: false,
   });
-  useDidUpdate(() => scrollTo(0, 0), [keyOf(conditions)]);
+  useDidUpdate(() => {
+    scrollTo(0, 0);
+  }, [keyOf(conditions)]);
 
   const error = search.isFetchNextPageError ? null : search.error;
   const found = error ? undefined : search.data;

@@ -50,7 +50,7 @@ export function SelectionBar({ found, selection }: { found: Found; selection: Se
       {hasSome && (
         <Menu position="bottom-end" shadow="md" returnFocus={!batch} withInitialFocusPlaceholder={false}>
           <Menu.Target>
-            <Button size="xs" rightSection={<ChevronDown size={14} aria-hidden />}>
+            <Button variant="default" size="xs" rightSection={<ChevronDown size={14} aria-hidden />}>
               Change
             </Button>
           </Menu.Target>

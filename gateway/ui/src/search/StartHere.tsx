@@ -44,7 +44,7 @@ export function StartHere({ onDismiss }: { onDismiss: () => void }) {
       </Group>
       {ready.length > 0 && (
         <div className={classes.templates}>
-          {ready.slice(0, MOST).map(({ name, description, sql }) => (
+          {ready.slice(0, MOST).map(({ name, description, sql }, index) => (
             <div key={name} className={classes.template}>
               <div className={classes.body}>
                 <Text fw={600}>{name}</Text>
@@ -55,7 +55,7 @@ export function StartHere({ onDismiss }: { onDismiss: () => void }) {
               <Button
                 component={Link}
                 {...toSql(sql, true)}
-                variant="light"
+                variant={index === 0 ? "filled" : "light"}
                 size="xs"
                 flex="none"
                 aria-label={`Run ${name}`}
