@@ -177,7 +177,6 @@ test("a linked query runs once, and a draft outlasts it, a reload and a lapsed s
   await button(page, "Browse").click();
   await button(page, "Insert views.customer_orders").click();
   await expect(editor).toHaveText("DESCRIBE views.customer_orders");
-  await expect(editor).toBeFocused();
 });
 
 test("each SPARQL example answers, and a query is saved as a view", async ({ page, open, gateway }) => {
@@ -193,9 +192,10 @@ test("each SPARQL example answers, and a query is saved as a view", async ({ pag
     await page.getByRole("menuitem", { name: example }).click();
     await expect(cell(page, value)).toBeVisible();
   }
-  await write(page, "SELECT ?x WHERE { ?x", "SPARQL");
+  await write(page, "SELECT ?x WHERE {\n?x ?y }", "SPARQL");
   await page.keyboard.press("ControlOrMeta+Enter");
   await expect(page.getByRole("alert")).toContainText("The SPARQL is not valid");
+  await expect(page.locator(".cm-fault")).toHaveText("}");
 
   const old = await gateway.call("GET", "/v1/views/customer_orders");
   await page.getByRole("link", { name: "SQL", exact: true }).click();
@@ -220,15 +220,16 @@ test("a template is a form that keeps every digit, and is made, edited and delet
   gateway,
 }) => {
   // Written out, since JSON.stringify could not give this default as a number.
-  await fetch(`${gateway.url}/v1/templates/exact`, {
+  const stored = await fetch(`${gateway.url}/v1/templates/exact`, {
     method: "PUT",
     headers: { authorization: `Bearer ${gateway.token}` },
-    body: `{"sql": "SELECT $n AS n, $price AS price, $__proto__ AS note, $day AS day, $flag AS flag",
+    body: `{"sql": "SELECT $n AS n, $price AS price, $constructor AS note, $day AS day, $flag AS flag",
       "description": ${JSON.stringify(HOSTILE)}, "parameters": [
         {"name": "n", "type": "integer", "default": 9007199254740993, "description": "A count"},
-        {"name": "price", "type": "decimal"}, {"name": "__proto__", "type": "text", "default": "plain"},
+        {"name": "price", "type": "decimal"}, {"name": "constructor", "type": "text", "default": "plain"},
         {"name": "day", "type": "date", "default": "2030-01-31"}, {"name": "flag", "type": "boolean", "default": false}]}`,
   });
+  expect(stored.status, await stored.text()).toBe(201);
   await open("templates");
   await page.getByRole("link", { name: HOSTILE }).click();
   const field = (name: string) => page.getByRole("textbox", { name, exact: true });
@@ -237,7 +238,7 @@ test("a template is a form that keeps every digit, and is made, edited and delet
   await page.keyboard.press("Enter");
   await expect(page.getByRole("alert")).toContainText('The parameter "price" must be a number');
   await field("price").fill("12345678901234567890.123456789");
-  await field("__proto__").fill("'; --");
+  await field("constructor").fill("'; --");
   await button(page, "Run").click();
   for (const value of ["9007199254740993", "12345678901234567890.123456789", "'; --", "2030-01-31", "false"]) {
     await expect(cell(page, value)).toBeVisible();
@@ -307,6 +308,7 @@ plain("the cursor's scope is its own statement's, outside strings and comments",
     wantsTable: false,
     tables: [{ path: ["shop", "orders"], alias: "o" }, { path: ["A b", "c"] }, { path: ["d", "e"], alias: undefined }],
   });
+  expect(at("SELECT o.| FROM s.t o")?.tables).toEqual([{ path: ["s", "t"], alias: "o" }]);
   expect(at("SELECT * FROM (SELECT a, b FROM s.t) u, shop.|")).toMatchObject({ qualifier: ["shop"], wantsTable: true });
   expect(at("SELECT extract(year FROM o.|) FROM shop.orders o")).toMatchObject({ wantsTable: false });
   expect(at("SELECT a FROM s.t ORDER BY a, b|")).toMatchObject({ wantsTable: false });

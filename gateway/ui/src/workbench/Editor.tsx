@@ -3,9 +3,10 @@ import { Annotation, Compartment, EditorState, Prec } from "@codemirror/state";
 import { EditorView } from "@codemirror/view";
 import { type Ref, useEffectEvent, useImperativeHandle, useLayoutEffect, useRef } from "react";
 
-import { explain, Problem } from "../api/problem";
+import { explain } from "../api/problem";
+import { nonce } from "../shell/nonce";
 import classes from "./editor/Editor.module.css";
-import { markFault } from "./editor/fault";
+import { markFault, positionOf } from "./editor/fault";
 import { type Passage, placeOf, wholeOf } from "./editor/passage";
 import { type Language, setup } from "./editor/setup";
 
@@ -63,7 +64,7 @@ export function Editor(props: EditorProps) {
     const keys = EditorView.domEventHandlers({
       keydown: (event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && run(event.repeat),
     });
-    const extensions = [settings.of([]), listener, Prec.highest(keys)];
+    const extensions = [EditorView.cspNonce.of(nonce), settings.of([]), listener, Prec.highest(keys)];
     const state = EditorState.create({ doc: firstText(), extensions });
     const own = new EditorView({ parent: parent.current ?? undefined, state });
     own.dispatch({ selection: { anchor: state.doc.length } });
@@ -91,7 +92,7 @@ export function Editor(props: EditorProps) {
     if (!own) return;
     const whole = own.state.doc.toString();
     const passage = sent ?? wholeOf(whole);
-    const position = error instanceof Problem && passage.whole === whole ? error.position : undefined;
+    const position = passage.whole === whole ? positionOf(error) : undefined;
     markFault(own, position && { at: placeOf(position, passage), message: explain(error) });
   }, [error, sent]);
 

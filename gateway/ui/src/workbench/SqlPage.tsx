@@ -35,7 +35,8 @@ export function SqlPage() {
   const toEditor = (act: (text: string) => void) => (text: string) => {
     act(text);
     drawer.close();
-    bench.editor.current?.focus();
+    // A drawer gives the focus back to its button as it closes.
+    if (isWide) bench.editor.current?.focus();
   };
   const side = (
     <Side

@@ -113,7 +113,7 @@ export function Columns({ columns, insert }: { columns: Column[]; insert: Insert
         <li key={index} className={classes.row}>
           <UnstyledButton
             className={classes.name}
-            pl={10}
+            pl={29}
             title={`Insert ${name}`}
             onClick={() => insert(quoted(name))}
           >

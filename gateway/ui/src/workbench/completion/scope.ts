@@ -36,16 +36,16 @@ const isComment = ({ text }: Token) => /^(--|\/\*)/.test(text);
 
 /** The names of a template's parameters, in the order of their first use. */
 export const parametersIn = (text: string): string[] => [
-  ...new Set(tokensOf(text).flatMap((token) => /^\$([A-Za-z_]\w*)$/.exec(token.text)?.[1] ?? [])),
+  ...new Set(tokensOf(text).flatMap((token) => /^\$([A-Za-z]\w*)$/.exec(token.text)?.[1] ?? [])),
 ];
 
 /** The indexes at which a table's name may begin. */
 function tablePlaces(tokens: Token[]): number[] {
   // For each open bracket, whether its clause is FROM.
   const isInFrom = [false];
-  return tokens.flatMap(({ text }, index) => {
+  return tokens.flatMap(({ text, from }, index) => {
     const back = (steps: number) => tokens[index - steps]?.text.toLowerCase();
-    const word = back(1) === "." ? "" : text.toLowerCase();
+    const word = back(1) === "." && tokens[index - 1]?.to === from ? "" : text.toLowerCase();
     // The FROM of `extract(year FROM day)` and of `IS DISTINCT FROM` comes before a value.
     const isOperator = word === "from" && (back(3) === "extract" || back(1) === "distinct");
     const begins = BEFORE_TABLES.has(word) && !isOperator;

@@ -2,6 +2,16 @@
 import { StateEffect, StateField } from "@codemirror/state";
 import { Decoration, type DecorationSet, EditorView } from "@codemirror/view";
 
+import { Problem } from "../../api/problem";
+import type { Schema } from "../../api/types";
+
+/** An error in SPARQL has its position only in its words. */
+export function positionOf(error: unknown): Schema<"Position"> | undefined {
+  if (!(error instanceof Problem)) return undefined;
+  const [, line, column] = /^the SPARQL is not valid: error at (\d+):(\d+)/.exec(error.message) ?? [];
+  return error.position ?? (line ? { line: Number(line), column: Number(column) } : undefined);
+}
+
 const show = StateEffect.define<DecorationSet>();
 
 export const faults = StateField.define<DecorationSet>({

@@ -6,11 +6,11 @@ import { sparql } from "@codemirror/legacy-modes/mode/sparql";
 import { EditorState, type Extension } from "@codemirror/state";
 import { EditorView, keymap, lineNumbers, placeholder as hint } from "@codemirror/view";
 
-import { nonce } from "../../shell/nonce";
 import { completeSparql, completeSql } from "../completion/complete";
 import { KEYWORDS, TYPES } from "../completion/vocabulary";
 import { faults } from "./fault";
 import { look } from "./look";
+import { overtype } from "./overtype";
 
 export type Language = "sql" | "sparql";
 
@@ -41,13 +41,13 @@ export function setup({ label, language, isEditable, placeholder }: Settings): E
     EditorView.contentAttributes.of({ "data-mantine-stop-propagation": "true" }),
     lineNumbers(),
     history(),
+    overtype,
     bracketMatching(),
     closeBrackets(),
     autocompletion({ override: [complete], icons: false, maxRenderedOptions: 50 }),
     keymap.of([...closeBracketsKeymap, ...defaultKeymap, ...historyKeymap]),
   ];
   return [
-    EditorView.cspNonce.of(nonce),
     EditorView.contentAttributes.of({ "aria-label": label, tabindex: "0" }),
     EditorView.lineWrapping,
     look,

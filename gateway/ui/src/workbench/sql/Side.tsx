@@ -23,7 +23,7 @@ export function Side({ run, insert, recall }: SideProps) {
       display="flex"
       style={{ flexDirection: "column" }}
     >
-      <Tabs.List grow>
+      <Tabs.List>
         <Tabs.Tab value="catalog" leftSection={<ListTree size={15} aria-hidden />}>
           Catalog
         </Tabs.Tab>
