@@ -4,6 +4,9 @@ import { type AddressInfo, connect, createServer, type Socket } from "node:net";
 import { join } from "node:path";
 import type { Locator, Page } from "@playwright/test";
 
+import { draftOf, settingsOf, withLoginApart } from "../src/sources/draft";
+import { families, kindOf } from "../src/sources/kinds";
+import { columnName, namesOf, overrideOf, patternOf } from "../src/sources/patterns";
 import { expect, inspect, test } from "./fixtures";
 import { Gateway, required } from "./gateway";
 
@@ -169,7 +172,7 @@ test("misread CSV files are corrected, each without its namesakes", async ({ pag
   await page.getByRole("button", { name: "Save and harvest" }).click();
 
   await warning(`${HOSTILE}.csv`).getByRole("link", { name: "Correct the format" }).click();
-  await expect(aspect("Delimiter")).toContainText(/Comma.*Detected/);
+  await expect(aspect("Delimiter")).toHaveText("DelimiterComma");
   await aspect("Order of dates").getByRole("combobox").selectOption("Day, month, year");
   await aspect("Columns kept as text").getByRole("combobox").click();
   await page.getByRole("option", { name: "<b>code</b>" }).click();
@@ -227,4 +230,55 @@ test("a harvest tells what differs, and a reader is told no details", async ({ p
   await expect(page.getByRole("button", { name: "Apply" })).toHaveCount(0);
   await open("new-source", "ann");
   await expect(page.getByText("Only an administrator can add a source")).toBeVisible();
+});
+
+test("the pattern that is made for a table is the gateway's for that table alone", async ({ gateway }) => {
+  const rows = "n,day\n1,01/02/2025\n";
+  const table = (id: string) => `<table id="${id}"><tr><th>n<th>day<tr><td>1<td>01/02/2025</table>`;
+  const paths = [
+    "a.b.csv",
+    "a.b.tsv",
+    "x (1)+[2], y.csv",
+    "part-0.csv",
+    "eu/hr/1.csv",
+    "logs/2025/a.csv",
+    "t/k=1/p.csv",
+  ];
+  const files = Object.fromEntries(paths.map((path) => [path, rows]));
+  const url = gateway.folder("f", { ...files, "web/two.html": table("p.q") + table("r"), "one.html": table("s") });
+  await gateway.call("POST", "/v1/sources", { name: "f", url });
+  const tables = async (): Promise<Parameters<typeof columnName>[0][]> =>
+    (await gateway.call("GET", "/v1/metadata?type=tabular_file")).items;
+  const all = await tables();
+  expect(all).toHaveLength(paths.length + 3);
+  for (const dataset of all) {
+    const key = `${patternOf(namesOf(dataset)[0])}.date_order`;
+    const options = { [key]: "dmy", text_columns: patternOf(columnName(dataset, "n")) };
+    await gateway.call("PATCH", "/v1/sources/f", { options });
+    const types = (await tables()).map((own) => [own.name, own.variables[0]?.type, own.variables[1]?.type]);
+    expect(types).toEqual(
+      all.map((own) => (own === dataset ? [own.name, "text", "date"] : [own.name, "bigint", "text"])),
+    );
+    expect(all.filter((own) => overrideOf(options, namesOf(own), "date_order"))).toEqual([dataset]);
+    await gateway.call("PATCH", "/v1/sources/f", { options: { [key]: null } });
+  }
+});
+
+test("an unknown connector has a card, and is sent only its own options", () => {
+  const capabilities = {
+    name: "Ledger",
+    remote: true,
+    key_filters: "no",
+    other_filters: "no",
+    limit: false,
+    types: [],
+  };
+  const ledger = { scheme: "ledger", capabilities, options: [{ key: "book", isByTable: false }] };
+  const connectors = [ledger, { ...ledger, scheme: "ledger+tls" }];
+  expect(families(connectors)).toMatchObject([{ label: "Ledger", schemes: ["ledger", "ledger+tls"] }]);
+  expect(kindOf("ledger", connectors).example).toBe("ledger://host/path");
+  const values = new Map(Object.entries({ book: "2025", tls_key: "typed for another" }));
+  const draft = withLoginApart({ ...draftOf(), name: "l", url: "ledger://me:a%2Fb@host/x", values });
+  const settings = { name: "l", url: "ledger://host/x", store: "default", user: "me", password: "a/b" };
+  expect(settingsOf(draft, ledger)).toEqual({ ...settings, options: { book: "2025" } });
 });

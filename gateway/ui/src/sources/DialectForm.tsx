@@ -36,7 +36,7 @@ export function DialectForm({ dataset, source, onCorrected }: DialectFormProps) 
   const saving = useMutation({
     mutationFn: async ({ source, wanted }: { source: Governed; wanted: Correction }) => {
       await correct(dataset, source, wanted);
-      // The form goes back to what is stored, so that must have arrived.
+      // The form goes back to what is stored, so this waits for the refetch that would otherwise follow it.
       await cache.invalidateQueries();
     },
     meta: { readOnly: true },
@@ -51,12 +51,16 @@ export function DialectForm({ dataset, source, onCorrected }: DialectFormProps) 
 
   const options = source.options ?? {};
   const pattern = ownPattern(dataset);
-  const origin = (override?: Override) => governed && <Origin override={override} own={pattern} source={source.name} />;
+  const origin = (override?: Override) => override && <Origin override={override} own={pattern} source={source.name} />;
   const columns = dataset.variables.map(({ name }) => name);
   const entries = itemsOf(options[TEXT_COLUMNS]);
   const asText = columns.filter((name) => entries.some((entry) => matches(entry, columnName(dataset, name))));
   return (
-    <Card title="How it is read" flush>
+    <Card
+      title="How it is read"
+      actions={governed && <Text c="dimmed">As detected, where it is not marked</Text>}
+      flush
+    >
       <form
         onSubmit={(event) => {
           event.preventDefault();
@@ -80,7 +84,11 @@ export function DialectForm({ dataset, source, onCorrected }: DialectFormProps) 
           );
         })}
         {governed && (
-          <Line label="Columns kept as text" says={asText.join(", ") || "None"}>
+          <Line
+            label="Columns kept as text"
+            says={asText.join(", ") || "None"}
+            origin={asText.length > 0 && <Badge>Corrected</Badge>}
+          >
             {draft && (
               <MultiSelect
                 aria-label="Columns kept as text"
@@ -100,12 +108,12 @@ export function DialectForm({ dataset, source, onCorrected }: DialectFormProps) 
             <FormError error={saving.error} />
             {saving.isPending && <HarvestProgress source={source.name} askedAt={saving.submittedAt} />}
             <Group justify="space-between" gap="sm">
-              <Text c="dimmed" size="xs" flex="1 1 320px" style={{ overflowWrap: "anywhere" }}>
+              <Text c="dimmed" size="xs" flex="1 1 100%" style={{ overflowWrap: "anywhere" }}>
                 A correction is kept in the source&apos;s options for <Code>{pattern}</Code>
                 {pattern.includes("?") && ", where ? stands for any one character"}, and harvests the source again. Tags
                 and policies do not follow a column whose name it changes.
               </Text>
-              <Group gap="xs">
+              <Group gap="xs" ml="auto">
                 <Button
                   variant="default"
                   disabled={!differs(detection) || saving.isPending}
@@ -154,8 +162,7 @@ function Line({
   );
 }
 
-function Origin({ override, own, source }: { override?: Override; own: string; source: string }) {
-  if (!override) return <Badge color="gray">Detected</Badge>;
+function Origin({ override, own, source }: { override: Override; own: string; source: string }) {
   if (override.pattern === own) return <Badge>Corrected</Badge>;
   return (
     <Anchor component={Link} to={to.source(source)} size="xs" underline="always">

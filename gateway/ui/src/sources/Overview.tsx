@@ -51,7 +51,9 @@ export function Overview({ source }: { source: Governed }) {
     ...source.secrets.map((key): Fact => [key, "Stored"]),
     ...Object.entries(source.options).map(([key, value]): Fact => [
       key,
-      <Code style={{ whiteSpace: "pre-wrap" }}>{value}</Code>,
+      <Text ff="monospace" lineClamp={value.includes("\n") ? 1 : undefined}>
+        {value}
+      </Text>,
     ]),
   ];
   return (
@@ -75,9 +77,9 @@ export function Overview({ source }: { source: Governed }) {
           <Card title="About">
             <Facts facts={about} />
           </Card>
-          {scheme && (
+          {options.length > 0 && (
             <Card title="Options">
-              {options.length ? <Facts facts={options} /> : <Text c="dimmed">Each has its default.</Text>}
+              <Facts facts={options} />
             </Card>
           )}
         </Stack>

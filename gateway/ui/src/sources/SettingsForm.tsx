@@ -14,6 +14,7 @@ import { BELOW, SecretInput } from "./inputs";
 import { kindOf } from "./kinds";
 import { OptionFields } from "./OptionFields";
 import type { Governed } from "./source";
+import classes from "./sources.module.css";
 
 type Settings = Schema<"SourceSettings">;
 
@@ -65,7 +66,7 @@ export function SettingsForm({ draft, onChange, connector, stored, verb, save, o
       }}
     >
       <Stack>
-        <Stack inert={saving.isPending}>
+        <Stack inert={saving.isPending} className={classes.fields}>
           <TextInput
             {...text("url")}
             label="URL"
@@ -115,30 +116,31 @@ export function SettingsForm({ draft, onChange, connector, stored, verb, save, o
             </>
           )}
         </Stack>
-        <Divider color="var(--vlake-line)" />
-        <FormError error={saving.error ?? test?.error} />
-        {test?.data && (
-          <Alert color="green" role="status" icon={<CircleCheck size={18} />}>
-            Connected in {duration(test.data.milliseconds)}. Nothing has been saved.
-          </Alert>
-        )}
-        {saving.isPending && <HarvestProgress source={draft.name.trim()} askedAt={saving.submittedAt} />}
-        <Group justify="flex-end" gap="xs">
-          <Button
-            variant="default"
-            disabled={!draft.url.trim() || saving.isPending}
-            loading={test?.isPending}
-            onClick={() => {
-              saving.reset();
-              testing.mutate(connection);
-            }}
-          >
-            Test connection
-          </Button>
-          <Button type="submit" disabled={JSON.stringify(settings) === "{}"} loading={saving.isPending}>
-            {verb}
-          </Button>
-        </Group>
+        <Stack gap="sm" className={classes.footer}>
+          <FormError error={saving.error ?? test?.error} />
+          {test?.data && (
+            <Alert color="green" role="status" icon={<CircleCheck size={18} />}>
+              Connected in {duration(test.data.milliseconds)}. Nothing has been saved.
+            </Alert>
+          )}
+          {saving.isPending && <HarvestProgress source={draft.name.trim()} askedAt={saving.submittedAt} />}
+          <Group justify="flex-end" gap="xs">
+            <Button
+              variant="default"
+              disabled={!draft.url.trim() || saving.isPending}
+              loading={test?.isPending}
+              onClick={() => {
+                saving.reset();
+                testing.mutate(connection);
+              }}
+            >
+              Test connection
+            </Button>
+            <Button type="submit" disabled={JSON.stringify(settings) === "{}"} loading={saving.isPending}>
+              {verb}
+            </Button>
+          </Group>
+        </Stack>
       </Stack>
     </form>
   );

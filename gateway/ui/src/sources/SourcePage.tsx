@@ -41,8 +41,13 @@ function Shown({ source, tab: asked, error }: { source: Source; tab?: string; er
   const { name } = source;
   const governed = isGoverned(source) ? source : undefined;
   const canHarvest = !!governed && governed.state !== "external";
-  const harvest = useMutation({ mutationFn: () => body(api.POST("/v1/sources/{name}/harvest", named(name))) });
-  const running = useHarvests(undefined, canHarvest).data?.filter((own) => own.source === name).length ?? 0;
+  const harvests = useHarvests(undefined, canHarvest);
+  const harvest = useMutation({
+    mutationFn: () => body(api.POST("/v1/sources/{name}/harvest", named(name))),
+    // Until the next poll, it would pass for someone else's.
+    onSettled: () => harvests.refetch(),
+  });
+  const running = harvests.data?.filter((own) => own.source === name).length ?? 0;
   useHarvestEnd(running, () => cache.invalidateQueries({ queryKey: ["sources", name] }, { cancelRefetch: false }));
 
   const tabs = new Map([
@@ -69,13 +74,7 @@ function Shown({ source, tab: asked, error }: { source: Source; tab?: string; er
     </Button>
   );
   return (
-    <Page
-      title={name}
-      heading={heading}
-      back={back}
-      description={`A source in the store ${source.store}`}
-      actions={actions}
-    >
+    <Page title={name} heading={heading} back={back} description={`Store: ${source.store}`} actions={actions}>
       {harvest.isPending && <HarvestProgress source={name} askedAt={harvest.submittedAt} />}
       {!harvest.isPending && running > 0 && tab !== "settings" && <HarvestProgress source={name} />}
       <FormError error={harvest.error ?? error} />

@@ -8,6 +8,7 @@ import { Card } from "../parts/Page";
 import { useMe } from "../session/me";
 import { connectorOf, schemeOf, useConnectors } from "./connectors";
 import { Few } from "./Few";
+import { literally } from "./patterns";
 import type { Governed } from "./source";
 import { splitWarning } from "./warnings";
 
@@ -27,7 +28,7 @@ export function SourceWarnings({ source }: { source: Governed }) {
       };
     }
     // There is no table to open.
-    const state = message.startsWith("no file") ? undefined : { pattern: table, key: option, value: "" };
+    const state = message.startsWith("no file") ? undefined : { pattern: literally(table), key: option, value: "" };
     return admin ? { to: to.source(source.name, "settings"), state, children: "Set its options" } : undefined;
   };
   return (

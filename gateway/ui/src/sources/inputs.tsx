@@ -80,7 +80,7 @@ export function SecretInput({ isStored, value, onChange, ...field }: SecretInput
   );
   return (
     <Input.Wrapper {...field} labelElement="div" inputWrapperOrder={BELOW}>
-      <Group gap="xs" mih={36}>
+      <Group gap="xs" mih={36} mb={5}>
         <Badge color={value === null ? "red" : "green"}>{value === null ? "Will be removed" : "Stored"}</Badge>
         {value === null ? button("Keep", () => onChange("")) : button("Remove", () => onChange(null))}
         {value !== null && button("Replace", () => setIsReplacing(true))}

@@ -1,7 +1,7 @@
 // What the connectors that come with vlake are called. Any other goes by the name in its capabilities.
 import { Cloud, Database, FileBox, FolderOpen, type LucideIcon, Network, Plug, Server } from "lucide-react";
 
-import { type Connector, connectorOf } from "./connectors";
+import type { Connector } from "./connectors";
 
 export interface Kind {
   label: string;
@@ -20,14 +20,14 @@ const KNOWN: [scheme: string, label: string, icon: LucideIcon, example: string][
   ["file", "Local files", FolderOpen, "/srv/data"],
   ["hdfs", "HDFS", Server, "namenode:8020/folder"],
   ["s3", "S3", Cloud, "bucket/folder"],
-  ["az", "Azure Blob Storage", Cloud, "container/folder"],
-  ["gs", "Google Cloud Storage", Cloud, "bucket/folder"],
+  ["az", "Azure Storage", Cloud, "container/folder"],
+  ["gs", "Google Cloud", Cloud, "bucket/folder"],
 ];
 
 export function kindOf(scheme: string, connectors?: Connector[]): Kind {
   const known = KNOWN.find(([own]) => own === scheme);
   if (known) return { label: known[1], icon: known[2], example: `${scheme}://${known[3]}` };
-  const { name = scheme, remote = true } = connectorOf(connectors, scheme)?.capabilities ?? {};
+  const { name = scheme, remote = true } = connectors?.find((own) => own.scheme === scheme)?.capabilities ?? {};
   return { label: name || scheme, icon: Plug, example: `${scheme}://${remote ? "host" : ""}/path` };
 }
 

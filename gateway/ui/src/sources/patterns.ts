@@ -19,7 +19,9 @@ export function matches(pattern: string, { schema, name }: Name): boolean {
 }
 
 /** Patterns have no escape, so `?` stands for a star, and for what a list would split at or trim. */
-export const patternOf = ({ schema, name }: Name): string => `${schema}.${name}`.replace(/[*,]|^\s|\s$/g, "?");
+export const literally = (name: string): string => name.replace(/[*,]|^\s|\s$/g, "?");
+
+export const patternOf = ({ schema, name }: Name): string => literally(`${schema}.${name}`);
 
 function nameOf(path: string): Name {
   const parts = path.replace(/\/$/, "").split("/");
