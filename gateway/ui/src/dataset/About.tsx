@@ -34,7 +34,7 @@ export function About({ dataset }: { dataset: Schema<"Dataset"> }) {
   // The first tag is the dataset's type.
   const tags = dataset.tags.slice(1);
   const edit = mayLabel(dataset) && (
-    <Button variant="default" size="compact-sm" leftSection={<Pencil size={13} aria-hidden />} onClick={open}>
+    <Button variant="default" size="xs" leftSection={<Pencil size={13} aria-hidden />} onClick={open}>
       Edit
     </Button>
   );

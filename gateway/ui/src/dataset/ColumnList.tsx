@@ -36,7 +36,7 @@ export function ColumnList<T>({ columns, headings, minWidth, words, row }: Colum
           size="xs"
           w={200}
           aria-label="Filter the columns"
-          placeholder="Name, type or tag"
+          placeholder="Filter the columns"
           leftSection={<Search size={14} aria-hidden />}
           value={typed}
           onChange={({ currentTarget: { value } }) => {

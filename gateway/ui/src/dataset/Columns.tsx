@@ -34,7 +34,7 @@ export function Columns({ dataset }: { dataset: Schema<"Dataset"> }) {
   }
   const row = (column: Schema<"Variable">) => (
     <Table.Tr key={column.name}>
-      <Table.Td>
+      <Table.Td w="32%">
         <Group gap="2px 8px">
           <Name>{column.name}</Name>
           {column.masked && (
@@ -49,18 +49,21 @@ export function Columns({ dataset }: { dataset: Schema<"Dataset"> }) {
           </Text>
         )}
       </Table.Td>
-      <Table.Td style={{ overflowWrap: "anywhere" }}>
+      <Table.Td w="22%" style={{ overflowWrap: "anywhere" }}>
         <Text size="xs" ff="monospace">
           {column.type}
         </Text>
         <Text size="xs" c="dimmed">
-          {[column.native_type, column.nullable ? "nullable" : "not null"].filter(Boolean).join(" · ")}
+          {column.native_type && column.native_type.toLowerCase() !== column.type && (
+            <span title="Its type in the source">{column.native_type} · </span>
+          )}
+          {column.nullable ? "nullable" : "not\u00a0null"}
         </Text>
       </Table.Td>
-      <Table.Td>
+      <Table.Td w="24%">
         <Keys dataset={dataset} column={column} />
       </Table.Td>
-      <Table.Td>
+      <Table.Td w="22%">
         <Group gap={4} wrap="nowrap" justify="space-between">
           <Group gap={4}>
             <TagBadges tags={column.tags} />
@@ -77,7 +80,7 @@ export function Columns({ dataset }: { dataset: Schema<"Dataset"> }) {
               aria-label={`Edit the tags of ${column.name}`}
               onClick={() => setTagged(column)}
             >
-              <Pencil size={14} aria-hidden />
+              <Pencil size={14} color="var(--mantine-color-dimmed)" aria-hidden />
             </ActionIcon>
           )}
         </Group>
@@ -121,9 +124,10 @@ function Keys({ dataset, column: { name } }: Of) {
   return (
     <Group gap="2px 8px">
       {key && (
-        <Badge color="yellow" leftSection={<KeyRound size={11} aria-hidden />}>
+        <Group gap={4} wrap="nowrap" fz="xs" fw={550} c="var(--mantine-color-yellow-light-color)">
+          <KeyRound size={13} aria-hidden style={{ flex: "none" }} />
           {key}
-        </Badge>
+        </Group>
       )}
       {[...targets].map((target) => (
         <Group key={target} gap={4} wrap="nowrap" fz="xs">

@@ -48,7 +48,7 @@ export function Sheet({ address, name, type, facts, actions, tabs, aside }: Shee
       }
       description={
         <Group gap="sm" mt={6}>
-          <Badge color="gray">{kindName(type)}</Badge>
+          <Badge variant="default">{kindName(type)}</Badge>
           {facts}
         </Group>
       }

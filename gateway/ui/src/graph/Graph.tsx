@@ -9,7 +9,7 @@ import { type FocusEvent, type KeyboardEvent, type ReactNode, useMemo, useState 
 import { Edges, type GraphEdge } from "./Edges";
 import classes from "./Graph.module.css";
 import { arrange, type Shape } from "./layout";
-import { fitted, MAX_ZOOM, MIN_ZOOM, revealing, zoomed } from "./viewport";
+import { around, fitted, MAX_ZOOM, MIN_ZOOM, revealing, zoomed } from "./viewport";
 
 export type { GraphEdge };
 
@@ -27,6 +27,8 @@ interface GraphProps {
   edges: GraphEdge[];
   direction?: Shape["direction"];
   height?: number | string;
+  /** The node to begin at, if the whole graph would be too small to read. */
+  focus?: string;
 }
 
 type Drawn = Node<{ content: ReactNode }>;
@@ -39,7 +41,7 @@ const ARROWS = new Map([
 ]);
 
 /** A directed graph to look at. Dragging and the arrow keys pan it, and the wheel is left to the page. */
-export function Graph({ label, nodes, edges, direction = "LR", height = 480 }: GraphProps) {
+export function Graph({ label, nodes, edges, direction = "LR", height = 480, focus }: GraphProps) {
   const indexes = new Map(nodes.map(({ id }, index) => [id, index]));
   const joined = edges.flatMap((edge) => {
     const [from, to] = [indexes.get(edge.from), indexes.get(edge.to)];
@@ -55,7 +57,9 @@ export function Graph({ label, nodes, edges, direction = "LR", height = 480 }: G
 
   const { ref, ...frame } = useElementSize<HTMLDivElement>();
   const [moved, setMoved] = useState<{ shape: string; viewport: Viewport }>();
-  const viewport = moved?.shape === shape ? moved.viewport : fitted(layout, frame);
+  const start = focus === undefined ? undefined : layout.nodes[indexes.get(focus) ?? -1];
+  const first = start ? around(start, layout, frame) : fitted(layout, frame);
+  const viewport = moved?.shape === shape ? moved.viewport : first;
   const move = (viewport: Viewport) => setMoved({ shape, viewport });
 
   const drawn = useMemo(() => {
@@ -64,8 +68,8 @@ export function Graph({ label, nodes, edges, direction = "LR", height = 480 }: G
       return { id: `${index}`, type: "box", position: { x, y }, ...size, data, style: { pointerEvents: "all" } };
     });
     // The Tab key follows the picture.
-    const [first, second] = layout.direction === "LR" ? (["x", "y"] as const) : (["y", "x"] as const);
-    return all.sort((a, b) => a.position[first] - b.position[first] || a.position[second] - b.position[second]);
+    const [along, across] = layout.direction === "LR" ? (["x", "y"] as const) : (["y", "x"] as const);
+    return all.sort((a, b) => a.position[along] - b.position[along] || a.position[across] - b.position[across]);
   }, [layout, nodes]);
 
   const pan = (event: KeyboardEvent) => {
@@ -81,7 +85,7 @@ export function Graph({ label, nodes, edges, direction = "LR", height = 480 }: G
   const controls = [
     { name: "Zoom in", icon: Plus, act: () => move(zoomed(viewport, 1.3, frame)) },
     { name: "Zoom out", icon: Minus, act: () => move(zoomed(viewport, 1 / 1.3, frame)) },
-    { name: "Fit to the frame", icon: Maximize, act: () => setMoved(undefined) },
+    { name: "Fit to the frame", icon: Maximize, act: () => move(fitted(layout, frame)) },
   ];
   return (
     <div

@@ -56,15 +56,13 @@ export function Audience({ dataset: { id, name } }: { dataset: Schema<"Dataset">
                     {groups.join(", ")}
                   </Text>
                 </Table.Td>
-                <Table.Td>
-                  <ActionBadges actions={actions} />
-                </Table.Td>
-                <Table.Td>
-                  <Group gap="2px 8px">
+                <Table.Td w={350}>
+                  <Group gap={4}>
+                    <ActionBadges actions={actions} />
                     {restricted && <Badge color="orange">restricted</Badge>}
-                    {explain(summary)}
                   </Group>
                 </Table.Td>
+                <Table.Td>{explain(summary)}</Table.Td>
                 <Table.Td>
                   <PolicyLinks names={policies} />
                 </Table.Td>

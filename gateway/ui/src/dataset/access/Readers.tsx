@@ -28,12 +28,16 @@ export function Readers({ dataset: { id, variables } }: { dataset: Schema<"Datas
       <Loaded query={readers}>
         {() =>
           shown.length ? (
-            <Rows label="Readers" columns={["User", "Queries", "With no mask", "Last read", "Through"]}>
+            <Rows
+              label="Readers"
+              columns={["User", "Queries", ...(column ? ["With no mask"] : []), "Last read", "Through"]}
+            >
               {shown.map(({ user, queries, unmasked, last_read_at, through }) => (
                 <Table.Tr key={user}>
                   <Table.Td style={{ overflowWrap: "anywhere" }}>{user}</Table.Td>
                   <Table.Td>{number(queries)}</Table.Td>
-                  <Table.Td>{number(unmasked)}</Table.Td>
+                  {/* Of a whole dataset, the gateway counts a query as unmasked if any one column was. */}
+                  {column && <Table.Td>{number(unmasked)}</Table.Td>}
                   <Table.Td>
                     <Time at={last_read_at} />
                   </Table.Td>

@@ -59,5 +59,13 @@ export function Diagram({ dataset, joins }: { dataset: Schema<"Dataset">; joins:
     return { id, width: 210, height: 42 + keys.size * LINE, content };
   });
   const edges = joins.map(({ from, to }) => ({ from: from.id, to: to.id, label: from.columns.join(", ") }));
-  return <Graph label="Diagram of joins" nodes={nodes} edges={edges} height={nodes.length > 6 ? 520 : 360} />;
+  return (
+    <Graph
+      label="Diagram of joins"
+      focus={dataset.id}
+      nodes={nodes}
+      edges={edges}
+      height={nodes.length > 6 ? 520 : 360}
+    />
+  );
 }

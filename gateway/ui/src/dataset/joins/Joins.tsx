@@ -26,8 +26,10 @@ export function Joins({ dataset }: { dataset: Schema<"Dataset"> }) {
   const [shown, more] = useFirst(joins.data?.items ?? [], 100);
   const end = (own: Schema<"RelationshipEnd">) => (
     <Table.Td style={{ overflowWrap: "anywhere" }}>
-      {own.id === id ? own.dataset : <DatasetLink name={own.dataset} id={own.id} />}{" "}
-      <Name>({own.columns.join(", ")})</Name>
+      {own.id === id ? own.dataset : <DatasetLink name={own.dataset} id={own.id} />}
+      <div>
+        <Name>{own.columns.join(", ")}</Name>
+      </div>
     </Table.Td>
   );
   return (

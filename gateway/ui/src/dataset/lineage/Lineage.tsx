@@ -96,6 +96,7 @@ function Traced({ lineage, isOfColumn }: { lineage: Schema<"Lineage">; isOfColum
       )}
       <Graph
         label="Lineage graph"
+        focus={lineage.root}
         height={nearest.size > 8 ? 520 : 360}
         nodes={[...nearest.values()].map((node) => drawn(node, node.id === lineage.root, columns.get(node.id)))}
         edges={edges
