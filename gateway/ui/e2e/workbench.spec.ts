@@ -14,10 +14,7 @@ const editorOf = (page: Page, name = "SQL") => page.getByRole("textbox", { name,
 const button = (page: Page, name: string | RegExp) => page.getByRole("button", { name, exact: true });
 const cell = (page: Page, name: string) => page.getByRole("gridcell", { name, exact: true }).first();
 
-async function write(page: Page, text: string, name = "SQL") {
-  await editorOf(page, name).press("ControlOrMeta+a");
-  await page.keyboard.insertText(text);
-}
+const write = (page: Page, text: string, name?: string) => editorOf(page, name).fill(text);
 
 async function complete(page: Page, typed: string, option: RegExp) {
   await page.keyboard.type(typed);

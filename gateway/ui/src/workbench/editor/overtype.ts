@@ -5,13 +5,20 @@ import { EditorView } from "@codemirror/view";
  * style attribute, which the content security policy refuses.
  */
 export const overtype = EditorView.domEventHandlers({
-  beforeinput({ inputType, data }, view) {
-    const { from, to } = view.state.selection.main;
-    if (inputType !== "insertText" || !data || from === to || view.composing) return false;
-    const typed = () =>
-      view.state.update(view.state.replaceSelection(data), { userEvent: "input.type", scrollIntoView: true });
-    const isTaken = view.state.facet(EditorView.inputHandler).some((handle) => handle(view, from, to, data, typed));
-    if (!isTaken) view.dispatch(typed());
+  beforeinput(event, view) {
+    const { inputType, data } = event;
+    const [range] = event.getTargetRanges();
+    if (inputType !== "insertText" || !data || !range || range.collapsed || view.composing) return false;
+    // The editor may not have heard of the selection yet. If it has, it knows of the lines that are not drawn.
+    if (view.state.selection.main.empty) {
+      const anchor = view.posAtDOM(range.startContainer, range.startOffset);
+      view.dispatch({ selection: { anchor, head: view.posAtDOM(range.endContainer, range.endOffset) } });
+    }
+    const { state } = view;
+    const { from, to } = state.selection.main;
+    const typed = () => state.update(state.replaceSelection(data), { userEvent: "input.type", scrollIntoView: true });
+    if (!state.facet(EditorView.inputHandler).some((handle) => handle(view, from, to, data, typed)))
+      view.dispatch(typed());
     return true;
   },
 });
