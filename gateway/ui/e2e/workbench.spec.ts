@@ -1,4 +1,4 @@
-import { test as plain, type Page } from "@playwright/test";
+import { test as plain, type Page, type Route } from "@playwright/test";
 import fc from "fast-check";
 
 import { pathOf, spelled } from "../src/workbench/catalog/names";
@@ -120,6 +120,7 @@ test("a query is completed, corrected, run as another user, cancelled and found 
     await expect(editor).toHaveText(/^SELECT c.email FROM/);
     await page.keyboard.press("ControlOrMeta+z");
     await expect(editor).toHaveText("SELECT 'unrun'");
+    await expect(button(page, "Restore")).toBeHidden();
     await button(page, "Clear the search").click();
     await inspect(page, "sql-history");
   });
@@ -209,6 +210,26 @@ test("each SPARQL example answers, and a query is saved as a view", async ({ pag
   await expect(button(page, "Insert views.product-ids")).toBeVisible();
   expect(await gateway.call("GET", "/v1/views/customer_orders")).toEqual(old);
   expect((await gateway.call("GET", "/v1/views/product-ids")).sql).toBe("SELECT id FROM shop.products");
+});
+
+test("completion reaches past a source's first page, and survives a slow catalog", async ({ page, open, gateway }) => {
+  const files = Object.fromEntries(Array.from({ length: 201 }, (_, index) => [`early${index}.csv`, "n\n1\n"]));
+  const url = gateway.folder("big", { ...files, "Zebra herds.csv": "stripes\n1\n" });
+  await gateway.call("POST", "/v1/sources", { name: "big", url });
+  await open("sql");
+  await expect(button(page, "Show more")).toBeVisible();
+  await editorOf(page).click();
+  await complete(page, "SELECT * FROM big.zeb", /^Zebra herds/i);
+
+  const held = new Promise<Route>((resolve) => void page.route("**/v1/datasets/big.*", resolve));
+  await page.keyboard.insertText(" z WHERE z");
+  const columns = await held;
+  await page.keyboard.type(".str");
+  await columns.continue();
+  await page.getByRole("option", { name: /^stripes/ }).click();
+  await page.keyboard.insertText(" = 1");
+  await page.keyboard.press("ControlOrMeta+Enter");
+  await expect(page.getByRole("columnheader", { name: "stripes" })).toBeVisible();
 });
 
 test("a template is a form that keeps every digit, and is made, edited and deleted", async ({

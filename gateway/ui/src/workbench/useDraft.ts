@@ -44,7 +44,7 @@ export function useDraft(language: Language) {
   return {
     text: kept.text,
     setAside: kept.aside.at(-1),
-    edit: (text: string) => keep((old) => ({ ...old, text })),
+    edit: (text: string) => keep((old) => ({ ...old, text, aside: old.aside.filter((own) => own !== text) })),
     ran: (safe: string) => keep((old) => ({ ...old, safe })),
     replace: (text: string) => keep((old) => ({ text, safe: text, aside: withUnrun(old, text) })),
     restore: () =>

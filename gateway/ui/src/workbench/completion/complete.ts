@@ -47,8 +47,9 @@ export const completeSql: CompletionSource = async ({ state, pos, explicit }) =>
   const options = [...names.values(), ...(takesWords ? SQL_WORDS : [])];
   // After a whole word, Enter is to begin a line and not to take another word.
   const isWhole = ({ label }: Completion) => label.toLowerCase() === scope.typed.toLowerCase();
-  if (!explicit && takesWords && options.some(isWhole)) return null;
-  return { from: scope.from + Number(scope.isQuoted), options };
+  const isDone = !explicit && takesWords && options.some(isWhole);
+  // After a late null, CodeMirror would not ask about what has been typed meanwhile.
+  return { from: scope.from + Number(scope.isQuoted), options: isDone ? [] : options };
 };
 
 export const completeSparql: CompletionSource = (context) => {

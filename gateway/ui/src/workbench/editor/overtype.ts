@@ -5,9 +5,9 @@ import { EditorView } from "@codemirror/view";
  * style attribute, which the content security policy refuses.
  */
 export const overtype = EditorView.domEventHandlers({
-  beforeinput(event, view) {
-    const { inputType, data } = event;
-    const [range] = event.getTargetRanges();
+  beforeinput({ inputType, data }, view) {
+    const selection = getSelection();
+    const range = selection?.rangeCount ? selection.getRangeAt(0) : undefined;
     if (inputType !== "insertText" || !data || !range || range.collapsed || view.composing) return false;
     // The editor may not have heard of the selection yet. If it has, it knows of the lines that are not drawn.
     if (view.state.selection.main.empty) {
