@@ -12,7 +12,7 @@ help:
 	@echo 'make test-full  run them with the longer suites'
 	@echo 'make lab        run a gateway over the sample company in PostgreSQL, MySQL, Cassandra, HDFS and S3, with Kafka'
 	@echo 'make bench      measure a release build beside its baselines'
-	@echo 'make lint       check the Rust, shell and Python code'
+	@echo 'make lint       check the Rust, TypeScript, shell and Python code'
 
 build:
 	@scripts/setup

@@ -1,4 +1,9 @@
 # Build from the repository's root: docker build -f docker/Dockerfile -t vlake .
+FROM node:22-bookworm-slim AS ui
+WORKDIR /ui
+COPY gateway/ui .
+RUN npm ci --omit=dev && npm run build
+
 FROM rust:1.95.0-bookworm AS build
 # The image has the C and C++ compilers that aws-lc and RocksDB need. The bindings to RocksDB need libclang too,
 # Kerberos sign-in needs GSSAPI, and librdkafka is compiled with make against OpenSSL and zlib.
@@ -6,6 +11,8 @@ RUN apt-get update \
     && apt-get install -y --no-install-recommends libclang-dev libkrb5-dev libssl-dev make pkg-config zlib1g-dev
 WORKDIR /src
 COPY . .
+COPY --from=ui /ui/dist /ui
+ENV VLAKE_UI=/ui
 RUN --mount=type=cache,target=/usr/local/cargo/registry \
     --mount=type=cache,target=/src/target \
     cargo build --release --locked -p vlake && cp target/release/vlake /vlake

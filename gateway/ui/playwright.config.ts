@@ -9,7 +9,7 @@ function chromium(): string {
 }
 
 export default defineConfig({
-  testDir: "e2e",
+  projects: ["e2e", "bench"].map((name) => ({ name, testDir: name })),
   workers: 1,
   forbidOnly: !!process.env.CI,
   reporter: "list",

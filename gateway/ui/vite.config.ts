@@ -8,7 +8,6 @@ const policy = readFileSync(new URL("content-security-policy.txt", import.meta.u
 
 export default defineConfig(() => ({
   base: "/ui/",
-  cacheDir: process.env.VLAKE_UI_DEV || undefined,
   plugins: [react()],
   // Pages import lazily, and a dependency that is found late would reload the page.
   optimizeDeps: { entries: ["src/**/*.{ts,tsx}"] },

@@ -17,6 +17,7 @@ import pollock
 import protocols
 import report
 import scan
+import web
 from servers import Database, Kind
 
 KINDS: list[Kind] = ["postgres", "mysql"]
@@ -67,6 +68,8 @@ def _measure(chosen: options.Options, results: report.Results) -> None:
         results.rows += access.measure(chosen)
     if "catalog" in chosen.benchmarks:
         catalog.measure(chosen, results)
+    if "web" in chosen.benchmarks:
+        results.rows += web.measure()
 
 
 def _notes(chosen: options.Options) -> list[str]:
@@ -97,6 +100,8 @@ def _notes(chosen: options.Options) -> list[str]:
         notes.append(access.NOTE)
     if "catalog" in chosen.benchmarks:
         notes.append(catalog.NOTE)
+    if "web" in chosen.benchmarks:
+        notes.append(web.NOTE)
     return notes
 
 

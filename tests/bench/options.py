@@ -24,6 +24,7 @@ SERVERS: dict[str, list[str]] = {
     "csv": [],
     "access": [],
     "catalog": ["kafka"],
+    "web": [],
 }
 VLAKE, DUCKDB, TRINO, POSTGRES, CONNECTORX = "vlake", "DuckDB", "Trino", "PostgreSQL", "ConnectorX"
 ENGINES = {
@@ -228,9 +229,10 @@ def _obstacle(benchmark: str, args: argparse.Namespace) -> str | None:
         return f"none of these --engines takes part in {benchmark}"
     if benchmark == "growth" and args.scale / GROWTH < MIN_SCALE:
         return f"growth needs a --scale of at least {MIN_SCALE * GROWTH:g}"
-    if benchmark == "catalog" and not all(path.is_file() for path in VSSO_FILES):
+    if benchmark in ("catalog", "web") and not all(path.is_file() for path in VSSO_FILES):
         names = " and ".join(path.name for path in VSSO_FILES)
-        return f"catalog needs {names} in {VSSO_FOLDER}; they are in spec/ of github.com/w3c/vsso"
+        origin = "spec/ of github.com/w3c/vsso"
+        return f"{benchmark} needs {names} in {VSSO_FOLDER}; they are in {origin}"
     if benchmark == "pollock" and not all((POLLOCK_FOLDER / p).is_dir() for p in POLLOCK_PARTS):
         return (
             f"pollock needs the folders {', '.join(POLLOCK_PARTS)} in {POLLOCK_FOLDER}; they are in"

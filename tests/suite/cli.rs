@@ -20,6 +20,13 @@ fn the_demo_answers_two_users_differently() {
 }
 
 #[test]
+fn status_fails_with_a_token_that_is_refused() {
+    let gateway = Gateway::start();
+    assert_has(&gateway.cli(&["status"], "").unwrap(), &["admin"]);
+    assert_has(&gateway.cli(&["status", "--token", "vlake_wrong"], "").unwrap_err(), &["unknown or revoked"]);
+}
+
+#[test]
 fn a_whole_setup_can_be_made_from_the_command_line() {
     let (database, gateway) = (
         Server::Postgres.database("CREATE TABLE t AS SELECT 1 AS id, E'a\\x1b[2J' AS s, 40 AS pay"),

@@ -28,3 +28,4 @@ mod sqlite;
 mod standard;
 mod types;
 mod upgrade;
+mod web;

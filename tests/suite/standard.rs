@@ -57,6 +57,7 @@ const CONDITIONS: &[&str] = &[
     "NOT (n = ANY (ARRAY[2, NULL])) OR id = 3",
     "n <> ALL ('{}'::int[]) AND p = ANY (ARRAY[2.5, 19.99]) AND id <> ALL (ARRAY[1, 2])",
     "'A0EEBC999C0B4EF8BB6D6BB9BD380A11'::uuid = 'a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11'",
+    "('A0EEBC999C0B4EF8BB6D6BB9BD380A1' || n)::uuid = 'a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a12'",
     "(16777216 + id)::float = 16777217",
     "1e-12::numeric > 0 AND '1.5E-11'::numeric = 0.000000000015",
     "ts = to_timestamp('2024-02-01 05', 'YYYY-MM-DD HH24') OR d < to_date('2024-02', 'YYYY-MM')",
@@ -139,8 +140,19 @@ fn these_are_refused_rather_than_answered_wrongly() {
         ("SELECT 2 ^ 3", "power"),
         ("SELECT g FROM t ORDER BY g COLLATE \"de_DE\"", "collation"),
         ("SELECT 1_000", "underscores"),
+        ("SELECT id AS x, n AS x FROM t ORDER BY x", "ambiguous"),
     ];
     for (sql, word) in cases {
         gateway.refused("POST /v1/query", json!({"sql": sql, "source": "pushed"})).is("invalid_sql", &[word]);
     }
+}
+
+#[test]
+fn a_value_that_a_conversion_does_not_fit_is_never_guessed() {
+    let gateway = Gateway::start();
+    let dates = "SELECT to_date(column1, '%Y-%m', 'DD.MM.YYYY') FROM (VALUES ('2024-02'), ('31.01.2025'))";
+    assert_eq!(gateway.rows(dates), json!([["2024-02-01"], ["2025-01-31"]]));
+    assert_eq!(gateway.rows("SELECT TRY_CAST(column1 AS uuid) FROM (VALUES ('x'))"), json!([[null]]));
+    let strict = json!({"sql": "SELECT column1::uuid FROM (VALUES ('x'), ('y'))"});
+    gateway.refused("POST /v1/query", strict).is("query_failed", &["'x' is not a UUID"]);
 }

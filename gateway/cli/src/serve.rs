@@ -56,7 +56,9 @@ pub async fn run(gateway: Gateway, more: MoreConnectors) -> Result<()> {
     for (name, address) in &serving.protocols {
         tracing::info!("{name} is on {address}");
     }
-    tracing::info!("listening on http{}://{}", if has_tls { "s" } else { "" }, serving.address);
+    let url = format!("http{}://{}", if has_tls { "s" } else { "" }, serving.address);
+    tracing::info!("the web application is at {url}/ui/");
+    tracing::info!("listening on {url}");
     serving.until_stopped().await;
     Ok(())
 }

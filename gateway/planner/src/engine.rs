@@ -75,7 +75,9 @@ impl Engine {
             .with_type_planner(Arc::new(SqlTypes))
             .build();
         base.register_expr_planner(Arc::new(json::Operators))?;
-        json::functions().try_for_each(|function| base.register_udf(function).map(drop))?;
+        json::functions()
+            .chain(crate::exactness::uuids::functions())
+            .try_for_each(|function| base.register_udf(function).map(drop))?;
         Ok(Self { base, hash: KeyedHash::function(mask_key)?, query_memory: memory.query })
     }
 

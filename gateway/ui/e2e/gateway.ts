@@ -11,6 +11,8 @@ export function required(variable: string): string {
   return value;
 }
 
+let built: Promise<unknown> | undefined;
+
 export class Gateway {
   url = "";
   /** The administrator's. */
@@ -28,19 +30,19 @@ export class Gateway {
   }
 
   /** With nothing in its catalog. */
-  static async empty(flags: string[] = []): Promise<Gateway> {
+  static async empty(flags: string[] = [], variables = {}): Promise<Gateway> {
     const gateway = new Gateway();
     gateway.token = "the-web-tests-administrator-token";
     const data = mkdtempSync(join(tmpdir(), "vlake-web-data-"));
     gateway.stopping.push(async () => rmSync(data, { recursive: true }));
-    [, gateway.url] = await gateway.start(["serve", "--data-dir", data, ...flags], /listening on (\S+)\s/);
+    [, gateway.url] = await gateway.start(["serve", "--data-dir", data, ...flags], /listening on (\S+)\s/, variables);
     return gateway;
   }
 
-  private async start(command: string[], ready: RegExp): Promise<string[]> {
+  private async start(command: string[], ready: RegExp, variables = {}): Promise<string[]> {
     const listen = command.includes("--listen") ? [] : ["--listen", "127.0.0.1:0"];
     const child = spawn(required("VLAKE_BIN"), [...command, ...listen, "--allow-files", this.files], {
-      env: { ...process.env, VLAKE_ADMIN_TOKEN: this.token },
+      env: { ...process.env, ...variables, VLAKE_ADMIN_TOKEN: this.token },
     });
     const exited = once(child, "exit");
     this.stopping.unshift(() => (child.kill(), exited));
@@ -55,13 +57,14 @@ export class Gateway {
     });
   }
 
-  /** Where the application is: in the gateway, or served from its sources if VLAKE_UI_DEV names a folder for Vite's cache. */
+  /** Where the application is: in the gateway, or if VLAKE_UI_DEV names a folder, built there from its sources. */
   async application(): Promise<string> {
     if (!process.env.VLAKE_UI_DEV) return `${this.url}/ui/`;
     process.env.VLAKE_URL = this.url;
-    const { createServer } = await import("vite");
-    const vite = await createServer({ logLevel: "error", server: { port: 0, hmr: false, watch: null } });
-    await vite.listen();
+    const { build, preview } = await import("vite");
+    const settings = { logLevel: "error", build: { outDir: process.env.VLAKE_UI_DEV, emptyOutDir: true } } as const;
+    await (built ??= build(settings));
+    const vite = await preview({ ...settings, preview: { port: 0 } });
     this.stopping.push(() => vite.close());
     return vite.resolvedUrls?.local[0] ?? "";
   }

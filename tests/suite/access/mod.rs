@@ -4,6 +4,7 @@ mod equivalence;
 mod identity;
 mod insight;
 mod odrl;
+mod overview;
 mod permissions;
 mod source_views;
 mod tags;

@@ -65,12 +65,10 @@ impl Export {
 pub async fn status(client: &Client) -> Result<()> {
     let mut status = client.get(&["readyz"]).await?;
     status["gateway"] = client.base.as_str().into();
-    status["user"] = client
-        .get(&["v1", "me"])
-        .await
-        .map_or_else(|error| format!("none ({error})"), |me| plain(&me["name"]))
-        .into();
-    client.print(&status, || output::record(&status, &[]))
+    let me = client.get(&["v1", "me"]).await;
+    status["user"] = me.as_ref().map_or("none".into(), |me| plain(&me["name"])).into();
+    client.print(&status, || output::record(&status, &[]))?;
+    me.map(drop)
 }
 
 pub async fn openapi(client: &Client) -> Result<()> {

@@ -6,6 +6,7 @@ mod overflow;
 mod subqueries;
 mod texts;
 mod time;
+pub mod uuids;
 mod zone;
 
 use datafusion::arrow::datatypes::{DataType, FieldRef, TimeUnit};

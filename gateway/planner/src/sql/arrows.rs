@@ -30,7 +30,7 @@ pub fn restore(tree: &mut impl VisitMut) {
             && mark.starts_with("->")
         {
             *op = if mark == "->" { BinaryOperator::Arrow } else { BinaryOperator::LongArrow };
-            **left = std::mem::replace(&mut **document, Expr::value(Value::Null));
+            **left = super::spellings::taken(document);
         }
         ControlFlow::Continue(())
     });

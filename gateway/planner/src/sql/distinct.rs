@@ -5,14 +5,37 @@ use std::collections::{HashMap, HashSet};
 use std::ops::ControlFlow;
 
 use datafusion::sql::sqlparser::ast::{
-    Expr, Ident, Query, SelectItem, SetExpr, Value, visit_expressions, visit_expressions_mut,
+    Expr, Ident, OrderByKind, Query, SelectItem, SetExpr, Value, visit_expressions, visit_expressions_mut,
 };
 
 use super::{coalesce, declared};
-use crate::Result;
+use crate::{Error, Result};
 
 /// For each column of an answer, the name that replaces the engine's own.
 pub type Headings = Vec<Option<String>>;
+
+/// Once [`headings`] has renamed the second of two columns with one alias, the order would quietly be the first's.
+pub fn check_order(query: &Query) -> Result<()> {
+    let (SetExpr::Select(select), Some(OrderByKind::Expressions(keys))) =
+        (&*query.body, query.order_by.as_ref().map(|own| &own.kind))
+    else {
+        return Ok(());
+    };
+    let (mut meanings, mut ambiguous) = (HashMap::new(), HashSet::new());
+    for item in &select.projection {
+        if let SelectItem::ExprWithAlias { expr, alias } = item
+            && meanings.insert(declared(alias), expr).is_some_and(|other| other != expr)
+        {
+            ambiguous.insert(declared(alias));
+        }
+    }
+    let names = keys
+        .iter()
+        .filter_map(|key| if let Expr::Identifier(name) = &key.expr { Some(declared(name)) } else { None });
+    let refusal =
+        |name| Err(Error::Invalid(format!("ORDER BY {name} is ambiguous: two columns have that name")));
+    names.into_iter().find(|name| ambiguous.contains(name)).map_or(Ok(()), refusal)
+}
 
 /// An expression without an alias is headed by its own text, and gets an alias that the heading then hides. So
 /// does a column with the name of an earlier one.

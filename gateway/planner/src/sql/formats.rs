@@ -4,6 +4,7 @@ use datafusion::sql::sqlparser::ast::{
     BinaryOperator, Expr, Function, FunctionArg, FunctionArgExpr, FunctionArguments, Value,
 };
 
+use super::literals;
 use super::spellings::taken;
 use crate::{Error, Result};
 
@@ -37,50 +38,55 @@ pub fn in_strftime(function: &str, call: &Function) -> Result<Option<Expr>> {
     }
     let mut call = call.clone();
     let FunctionArguments::List(list) = &mut call.args else { return Ok(None) };
-    let [
-        FunctionArg::Unnamed(FunctionArgExpr::Expr(value)),
-        FunctionArg::Unnamed(FunctionArgExpr::Expr(Expr::Value(format))),
-        ..,
-    ] = &mut list.args[..]
-    else {
+    let [FunctionArg::Unnamed(FunctionArgExpr::Expr(value)), others @ ..] = &mut list.args[..] else {
         return Ok(None);
     };
-    match &mut format.value {
-        Value::SingleQuotedString(text)
-            if !text.contains('%') && !matches!(text.as_str(), "pretty" | "ISO8601") =>
-        {
+    let (count, mut formats) = (others.len(), Vec::from_iter(others.iter_mut().filter_map(constant)));
+    for format in &mut formats {
+        if !format.contains('%') && !matches!(format.as_str(), "pretty" | "ISO8601") {
             let unknown = || {
                 let known = PATTERNS.map(|(own, _)| own).join(", ");
                 Error::Invalid(format!(
                     "{function} takes a format in the manner of strftime, such as '%Y-%m-%d', or of {known}"
                 ))
             };
-            *text = translated(text).ok_or_else(unknown)?;
+            **format = translated(format).ok_or_else(unknown)?;
         }
-        Value::SingleQuotedString(_) => {}
-        _ => return Ok(None),
     }
-    if let ("to_date" | "to_timestamp", Value::SingleQuotedString(format)) = (function, &mut format.value) {
-        complete(value, format);
+    if formats.is_empty() {
+        return Ok(None);
+    }
+    if matches!(function, "to_date" | "to_timestamp") && formats.len() == count {
+        complete(value, &mut formats);
     }
     Ok(Some(Expr::Function(call)))
 }
 
-/// The engine reads no month without its day, and passes over an hour that has no minutes.
-fn complete(value: &mut Expr, format: &mut String) {
-    let letters: String =
-        format.split('%').skip(1).filter_map(|own| own.chars().find(char::is_ascii_alphabetic)).collect();
+fn constant(operand: &mut FunctionArg) -> Option<&mut String> {
+    let FunctionArg::Unnamed(FunctionArgExpr::Expr(Expr::Value(own))) = operand else { return None };
+    if let Value::SingleQuotedString(text) = &mut own.value { Some(text) } else { None }
+}
+
+/// The engine reads no month without its day, and passes over an hour that has no minutes. What is added to the value
+/// for one format is plain text to the others.
+fn complete(value: &mut Expr, formats: &mut [&mut String]) {
     for (given, wanted, part, first) in [
         ("Yy", "mbBhjUWVFDvxcs", " %m", " 01"),
         ("Yy", "dejUWVFDvxcs", " %d", " 01"),
         ("HkIl", "M", " %M", " 00"),
     ] {
-        if letters.contains(|own| given.contains(own)) && !letters.contains(|own| wanted.contains(own)) {
-            *format += part;
-            let (left, right) =
-                (Expr::Nested(taken(value).into()), Expr::value(Value::SingleQuotedString(first.into())));
-            *value =
-                Expr::BinaryOp { left: left.into(), op: BinaryOperator::StringConcat, right: right.into() };
+        let lacks = |format: &str| {
+            let letters =
+                format.split('%').skip(1).filter_map(|own| own.chars().find(char::is_ascii_alphabetic));
+            letters.clone().any(|own| given.contains(own)) && !letters.clone().any(|own| wanted.contains(own))
+        };
+        if formats.iter().any(|format| lacks(format)) {
+            for format in &mut *formats {
+                let added = if lacks(format) { part } else { first };
+                format.push_str(added);
+            }
+            let (left, right) = (Expr::Nested(taken(value).into()).into(), literals::text(first).into());
+            *value = Expr::BinaryOp { left, op: BinaryOperator::StringConcat, right };
         }
     }
 }

@@ -129,7 +129,7 @@ pub fn name_value(tree: &mut Expr, column: Option<&str>) -> Result<()> {
     outcome.continue_value().ok_or_else(no_column)
 }
 
-fn text(text: &str) -> Expr {
+pub fn text(text: &str) -> Expr {
     Expr::value(Value::SingleQuotedString(text.into()))
 }
 

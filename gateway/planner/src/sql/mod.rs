@@ -108,6 +108,7 @@ fn prepare_with(
         },
         _ => return Err(parse::read_only("this statement")),
     };
+    distinct::check_order(query)?;
     let headings = distinct::headings(query).filter(|_| !explained);
     literals::bind(query, &question.named)?;
     if numbered.values.is_none() {

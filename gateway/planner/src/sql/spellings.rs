@@ -7,7 +7,8 @@ use datafusion::sql::sqlparser::ast::{
 };
 use vlake_connector::parse::array_items;
 
-use super::{declared, parse, typed};
+use super::{declared, literals, parse, typed};
+use crate::exactness::uuids;
 use crate::mistake::{Fault, Mistake};
 use crate::{Error, Result};
 
@@ -27,6 +28,7 @@ pub fn respell(expr: &mut Expr) -> Result<()> {
         }
         Expr::AnyOp { left, compare_op, right, .. } => quantified(left, *compare_op == Op::Eq, right, false)?,
         Expr::AllOp { left, compare_op, right } => quantified(left, *compare_op == Op::NotEq, right, true)?,
+        Expr::Cast { expr, data_type: DataType::Uuid, kind, .. } => as_uuid(expr, kind)?,
         Expr::Cast { expr, data_type, .. } => converted(expr, data_type)?,
         Expr::Function(call) => called(call)?,
         _ => None,
@@ -107,12 +109,21 @@ fn quantified(value: &mut Expr, is_search: bool, array: &mut Expr, negated: bool
     Ok(Some(Expr::Nested(Expr::BinaryOp { left: Expr::IsNull(expr).into(), op, right }.into())))
 }
 
+fn as_uuid(operand: &mut Expr, kind: &CastKind) -> Result<Option<Expr>> {
+    let may_fail = matches!(kind, CastKind::Cast | CastKind::DoubleColon);
+    if let Some(own) = text_of(operand).filter(|_| may_fail) {
+        return Ok(Some(literals::text(&uuids::canonical(own)?)));
+    }
+    // A placeholder takes its type from the cast.
+    if matches!(operand, Expr::Value(own) if matches!(own.value, Value::Placeholder(_))) {
+        return Ok(None);
+    }
+    let function = if may_fail { uuids::AS_UUID } else { uuids::TRY_UUID };
+    super::call(function, [cast(taken(operand), DataType::Text)]).map(Some)
+}
+
 fn converted(operand: &mut Expr, to: &DataType) -> Result<Option<Expr>> {
     Ok(match (to, text_of(operand)) {
-        (DataType::Uuid, Some(text)) => {
-            let uuid = uuid::Uuid::try_parse(text).map_err(|_| unfit(text, "a UUID"))?;
-            Some(Expr::value(Value::SingleQuotedString(uuid.to_string())))
-        }
         (DataType::Array(ArrayElemTypeDef::SquareBracket(item, _)), Some(text)) if text.starts_with('{') => {
             let mut elem = Vec::from_iter(items(text)?.into_iter().map(|own| cast(own, (**item).clone())));
             elem.iter_mut().try_for_each(respell)?;

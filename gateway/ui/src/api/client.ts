@@ -26,7 +26,7 @@ async function signed(request: Request): Promise<Response> {
 }
 
 /** Every route, typed by the OpenAPI document. */
-export const api = createClient<paths>({ baseUrl: location.origin, fetch: signed });
+export const api = createClient<paths, "application/json">({ baseUrl: location.origin, fetch: signed });
 
 /** The body of an answer: `await body(api.GET("/v1/me"))`. */
 export async function body<T>(call: Promise<{ data?: T }>): Promise<T> {
