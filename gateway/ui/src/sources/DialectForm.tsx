@@ -14,7 +14,7 @@ import { type Aspect, ASPECTS, type Dialect } from "./aspects";
 import { changesOf, correct, type Correction, correctionOf, ownPattern, TEXT_COLUMNS } from "./correction";
 import { HarvestProgress } from "./HarvestProgress";
 import { columnName, itemsOf, matches, namesOf, type Override, overrideOf } from "./patterns";
-import { type Governed, isGoverned, type Source } from "./source";
+import { isGoverned, type Source } from "./source";
 import classes from "./sources.module.css";
 
 interface DialectFormProps {
@@ -34,8 +34,8 @@ export function DialectForm({ dataset, source, onCorrected }: DialectFormProps) 
   const draft = typed ?? (editable && correctionOf(dataset, editable, keys));
   const detection = { values: Object.fromEntries(keys.map((key) => [key, ""])), textColumns: [] };
   const saving = useMutation({
-    mutationFn: async ({ source, wanted }: { source: Governed; wanted: Correction }) => {
-      await correct(dataset, source, wanted);
+    mutationFn: async (wanted: Correction) => {
+      await correct(dataset, wanted);
       // The form goes back to what is stored, so this waits for the refetch that would otherwise follow it.
       await cache.invalidateQueries();
     },
@@ -47,7 +47,7 @@ export function DialectForm({ dataset, source, onCorrected }: DialectFormProps) 
     },
   });
   const differs = (wanted: Correction) => !!editable && changesOf(dataset, editable, wanted).size > 0;
-  const save = (wanted: Correction) => editable && differs(wanted) && saving.mutate({ source: editable, wanted });
+  const save = (wanted: Correction) => differs(wanted) && saving.mutate(wanted);
 
   const options = source.options ?? {};
   const pattern = ownPattern(dataset);

@@ -41,7 +41,11 @@ export function FileDialect({ dataset }: { dataset: Schema<"Dataset"> }) {
               )}
             </Grid.Col>
             <Grid.Col span={{ base: 12, lg: 5 }}>
-              <Card title="What it gives" actions={show} flush>
+              <Card
+                title="What it gives"
+                actions={readings ? <Text c="dimmed">At most its first 20 rows</Text> : show}
+                flush
+              >
                 <Group component="ul" aria-label="Columns" gap="xs" m={0} p="md" style={{ listStyle: "none" }}>
                   {dataset.variables.map(({ name, type }) => (
                     <Group component="li" key={name} gap={6} mr="sm" wrap="nowrap">

@@ -89,7 +89,7 @@ export const ASPECTS: Aspect[] = [
     key: "footer_rows",
     label: "Rows left out at the end",
     say: rows,
-    otherwise: "Notes and a row of totals, if it has any",
+    otherwise: "Any notes and totals",
     example: "A count, without blank rows",
   },
   {

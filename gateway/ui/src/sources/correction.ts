@@ -3,7 +3,7 @@ import { api } from "../api/client";
 import { Problem } from "../api/problem";
 import type { Schema } from "../api/types";
 import { columnName, itemsOf, namesOf, patternOf } from "./patterns";
-import { changeSource, type Governed } from "./source";
+import { changeSource, getSource, type Governed } from "./source";
 import { warningsAbout } from "./warnings";
 
 export const TEXT_COLUMNS = "text_columns";
@@ -42,7 +42,9 @@ export function changesOf(dataset: Schema<"Dataset">, source: Governed, wanted: 
 }
 
 /** A harvest leaves out a file that its options make unreadable, so such a correction is taken back. */
-export async function correct(dataset: Schema<"Dataset">, source: Governed, wanted: Correction): Promise<void> {
+export async function correct(dataset: Schema<"Dataset">, wanted: Correction): Promise<void> {
+  // All tables share one list of text columns, so it is changed as it stands now.
+  const source = await getSource(dataset.source);
   const changes = changesOf(dataset, source, wanted);
   const changed = await changeSource(source.name, { options: Object.fromEntries(changes) });
   try {

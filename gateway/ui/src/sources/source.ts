@@ -13,11 +13,13 @@ export const isGoverned = (source: Source): source is Governed => source.state !
 /** The parameters of a route under `/v1/sources/{name}`. */
 export const named = (name: string) => ({ params: { path: { name } } });
 
-/** Each fetch asks the source whether it is up, so it is never polled. */
+/** It asks the source whether it is up, so it is never polled. */
+export const getSource = (name: string): Promise<Governed> => body(api.GET("/v1/sources/{name}", named(name)));
+
 export const useSource = (name: string) =>
   useQuery<Source>({
     queryKey: ["sources", name],
-    queryFn: () => body(api.GET("/v1/sources/{name}", named(name))),
+    queryFn: () => getSource(name),
     staleTime: 10_000,
   });
 
