@@ -2,8 +2,8 @@ import { Box, Group, Paper, Tabs } from "@mantine/core";
 import { Ban, ChartColumn, Table2, Workflow } from "lucide-react";
 import { lazy, type ReactNode, Suspense, useState } from "react";
 
-import { Empty, FormError, Loaded, Loading, NotPermitted } from "../parts/states";
 import { explain } from "../api/problem";
+import { Empty, FormError, Loaded, Loading, NotPermitted } from "../parts/states";
 import type { Setup } from "./chart/points";
 import { Download } from "./download/Download";
 import { Grid } from "./grid/Grid";
@@ -94,7 +94,7 @@ export function Results({ run, height = 480, idle }: ResultsProps) {
         {panel(
           "rows",
           table &&
-            (isWhole && isExplained(table, receipt.data) ? (
+            (isWhole && isExplained(table) ? (
               <Explained table={table} />
             ) : (
               <Grid

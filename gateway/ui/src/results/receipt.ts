@@ -1,4 +1,5 @@
 import { useQuery } from "@tanstack/react-query";
+import { isSafeNumber, LosslessNumber, parse } from "lossless-json";
 
 import { api, body } from "../api/client";
 import type { Schema } from "../api/types";
@@ -6,9 +7,11 @@ import type { Column } from "./answer";
 
 export const queryIdOf = (response: Response) => response.headers.get("x-vlake-query-id") ?? undefined;
 
-// The route also gives RDF, so the generated client has no one type for it.
-export const fetchReceipt = (id: string, signal: AbortSignal) =>
-  body(api.GET("/v1/queries/{id}", { params: { path: { id } }, signal })) as Promise<Schema<"Receipt">>;
+/** A parameter keeps all its digits, if it is written with lossless-json's `stringify`. */
+export async function fetchReceipt(id: string, signal: AbortSignal): Promise<Schema<"Receipt">> {
+  const text = await body(api.GET("/v1/queries/{id}", { params: { path: { id } }, signal, parseAs: "text" }));
+  return parse(text, null, (own) => (isSafeNumber(own) ? Number(own) : new LosslessNumber(own))) as Schema<"Receipt">;
+}
 
 /** A query's receipt, which is fetched again until the query has ended. */
 export function useReceipt(id: string | undefined) {

@@ -1,4 +1,5 @@
 import { Button, Code, Group, SimpleGrid, Text } from "@mantine/core";
+import { stringify } from "lossless-json";
 import { SquareTerminal } from "lucide-react";
 import { Fragment, type ReactNode } from "react";
 import { Link, useLocation } from "react-router";
@@ -70,11 +71,11 @@ function Details({ receipt }: { receipt: Receipt }) {
       <Card title="Statement" actions={edit} flush>
         <Editor label="Statement" language="sql" value={receipt.sql} flush />
         {receipt.params.length > 0 && (
-          <Group px="md" pb="sm" gap="xs">
+          <Group px="md" py="xs" gap="xs">
             <Text c="dimmed">Parameters</Text>
             {receipt.params.map((value, index) => (
               <Code key={index} style={{ overflowWrap: "anywhere" }}>
-                ${index + 1} = {JSON.stringify(value)}
+                ${index + 1} = {stringify(value)}
               </Code>
             ))}
           </Group>

@@ -57,7 +57,7 @@ export function Touched({ receipt: { datasets, columns, views, policies } }: { r
                 size="xs"
                 title="Its changes"
               >
-                version {version.slice(0, 16)}
+                version {version}
               </Anchor>
             </Group>
           ))}

@@ -80,7 +80,7 @@ export function Plot({ columns, points, setup }: { columns: Column[]; points: Po
       <Tooltip
         isAnimationActive={false}
         filterNull={false}
-        cursor={{ stroke: "var(--mantine-color-default-border)" }}
+        cursor={kind !== "bar" && { stroke: "var(--mantine-color-default-border)" }}
         content={({ payload }) => <Exact point={payload[0]?.payload} columns={columns} shown={[x, ...ys]} />}
       />
       {ys.length > 1 && (

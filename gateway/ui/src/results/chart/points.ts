@@ -27,7 +27,8 @@ const isKey = ({ name }: Column) => /(^|_)id$/i.test(name);
 /** Amounts over time are a line, amounts by name are bars, and an amount against another is a scatter. */
 export function suggested(columns: Column[], rows: string[]): Setup | undefined {
   const numbers = indexesOf(columns, isNumeric);
-  const y = indexesOf(columns, (own) => isNumeric(own) && !isKey(own)).at(-1) ?? numbers.at(-1);
+  const amounts = indexesOf(columns, (own) => isNumeric(own) && !isKey(own));
+  const y = amounts.findLast((index) => columns[index]?.type.startsWith("decimal")) ?? amounts.at(-1) ?? numbers.at(-1);
   if (y === undefined) return undefined;
   const [time] = indexesOf(columns, isTemporal);
   const [name] = indexesOf(columns, ({ type }) => /^(text|boolean|IRI|mixed)$/.test(type));

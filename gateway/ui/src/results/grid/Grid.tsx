@@ -1,5 +1,14 @@
 import { Text } from "@mantine/core";
-import { type CSSProperties, type KeyboardEvent, type MouseEvent, useId, useMemo, useState } from "react";
+import {
+  type CSSProperties,
+  type KeyboardEvent,
+  type MouseEvent,
+  useId,
+  useLayoutEffect,
+  useMemo,
+  useRef,
+  useState,
+} from "react";
 
 import { number } from "../../parts/words";
 import type { Cell, Table } from "../answer";
@@ -41,6 +50,7 @@ export function Grid({ table, count, masked, isWhole }: GridProps) {
   const { columns } = table;
   const { ref, view, measure } = useViewport();
   const [chosen, choose] = useState<Place>();
+  const sought = useRef<number>(undefined);
   const chosenId = useId();
   const cellsAt = useMemo(() => rowReader(table.rows), [table]);
 
@@ -61,17 +71,24 @@ export function Grid({ table, count, masked, isWhole }: GridProps) {
   const actions = useCellActions(cell);
 
   function reveal(place: Place) {
-    const [own, span] = [ref.current, all[place.column]];
-    if (!own || !span) return;
-    const [highest, lowest] = [
-      Math.floor((place.row * ROW) / ratio),
-      Math.ceil(((place.row + 1) * ROW - room) / ratio),
-    ];
+    const own = ref.current;
+    if (!own) return;
+    const highest = Math.floor((place.row * ROW) / ratio);
+    const lowest = Math.ceil(((place.row + 1) * ROW - room) / ratio);
     own.scrollTop = Math.min(Math.max(own.scrollTop, lowest), highest);
-    own.scrollLeft = Math.min(Math.max(own.scrollLeft, span.left + span.width - view.width), span.left - gutter);
+    sought.current = place.column;
     choose(place);
     measure();
   }
+
+  // The rows that come into view may widen the columns, so the sideways scroll waits for them.
+  useLayoutEffect(() => {
+    const [own, span] = [ref.current, all[sought.current ?? -1]];
+    if (!own || !span) return;
+    sought.current = undefined;
+    own.scrollLeft = Math.min(Math.max(own.scrollLeft, span.left + span.width - view.width), span.left - gutter);
+    measure();
+  });
 
   function onKeyDown(event: KeyboardEvent) {
     if (!chosen) return;
@@ -135,6 +152,10 @@ export function Grid({ table, count, masked, isWhole }: GridProps) {
           ))}
         </div>
       </div>
+      {view.left > 0 && <div className={classes.before} style={{ left: gutter, height: view.height }} />}
+      {view.left + view.width < width - 1 && (
+        <div className={classes.after} style={{ left: view.width, height: view.height }} />
+      )}
       {count === 0 && isWhole && (
         <Text c="dimmed" className={classes.none}>
           The query gave no rows.

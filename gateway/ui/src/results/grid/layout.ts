@@ -1,5 +1,5 @@
 // Where rows and columns stand, in pixels.
-import { type Cell, type Column, isNumeric } from "../answer";
+import type { Cell, Column } from "../answer";
 
 export const ROW = 28;
 export const HEADER = 44;
@@ -48,7 +48,7 @@ export const longest = (rows: Cell[][], index: number) =>
 export function fittingWidth(column: Column, length: number, most = 360): number {
   // The heading leaves room for the mark of a masked column.
   const heading = Math.max(column.name.length + 3, Math.min(column.type.length, 20) * 0.85);
-  const letters = Math.max(heading * LETTER, length * (isNumeric(column) || column.type !== "text" ? DIGIT : LETTER));
+  const letters = Math.max(heading * LETTER, length * (column.type === "text" ? LETTER : DIGIT));
   return Math.min(Math.max(Math.ceil(letters) + PADDING, 88), most);
 }
 

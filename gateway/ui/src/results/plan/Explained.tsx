@@ -1,14 +1,11 @@
 import { Text } from "@mantine/core";
 
-import type { Schema } from "../../api/types";
 import type { Table } from "../answer";
 import { cellsOf } from "../reading/json";
 import classes from "../Results.module.css";
 
-export const isExplained = ({ columns, rows }: Table, receipt?: Schema<"Receipt">): boolean =>
-  columns.map(({ name }) => name).join() === "plan_type,plan" &&
-  rows.length < 10 &&
-  /explain/i.test(receipt?.sql ?? "explain");
+export const isExplained = ({ columns, rows }: Table): boolean =>
+  columns.map(({ name }) => name).join() === "plan_type,plan" && rows.length > 0 && rows.length < 10;
 
 /** The rows of an EXPLAIN, each of which is a text of many lines. */
 export function Explained({ table }: { table: Table }) {

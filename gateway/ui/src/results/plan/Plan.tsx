@@ -2,7 +2,6 @@ import { Badge, Code, Group, Stack, Text } from "@mantine/core";
 import { Database, Workflow } from "lucide-react";
 
 import type { Schema } from "../../api/types";
-import { explain } from "../../api/problem";
 import { Empty } from "../../parts/states";
 import { duration } from "../../parts/words";
 import { moved, Picture, tint } from "./Picture";
@@ -28,7 +27,7 @@ function Sent({ source, hasRun }: { source: SourceUse; hasRun: boolean }) {
           </Code>
           {scan.notes.map((note, at) => (
             <Text key={at} size="xs" c="dimmed" mt={4}>
-              {explain(note)}
+              {note}
             </Text>
           ))}
         </div>
