@@ -6,6 +6,8 @@ import { useSearchParams } from "react-router";
 
 import { More, Rows } from "../parts/Rows";
 import { Empty } from "../parts/states";
+import classes from "./lists.module.css";
+import { clearable } from "./pickers";
 import { useParam } from "./useParam";
 
 const STEP = 50;
@@ -57,7 +59,7 @@ export function WordsFilter({ label }: { label: string }) {
       aria-label={label}
       placeholder={label}
       leftSection={<Search size={15} aria-hidden />}
-      flex="1 1 200px"
+      flex="1 1 240px"
       value={typed ?? words}
       onChange={({ target: { value } }) => (setTyped(value), setWords(value))}
       onBlur={() => setTyped(undefined)}
@@ -89,11 +91,10 @@ export function ChoiceFilter({ param, label, data, placeholder }: ChoiceFilterPr
     <Select
       aria-label={label}
       placeholder={placeholder}
-      clearable
-      clearButtonProps={{ "aria-label": `Clear ${label}` }}
+      {...clearable(label)}
       searchable={data.length > 10}
       limit={STEP}
-      w={{ base: "100%", xs: 190 }}
+      flex={{ base: "1 1 140px", sm: "0 0 190px" }}
       data={isKnown ? data : [value, ...data]}
       value={value || null}
       onChange={setValue}
@@ -110,6 +111,11 @@ export function NoMatch({ things }: { things: string }) {
     </Button>
   );
   return <Empty icon={SearchX} title={`No ${things} match`} action={clear} />;
+}
+
+/** Holds a table whose cells stack on a narrow window. */
+export function Stacked({ children }: { children: ReactNode }) {
+  return <div className={classes.stacked}>{children}</div>;
 }
 
 interface LongRowsProps<T> extends Omit<Parameters<typeof Rows>[0], "children"> {

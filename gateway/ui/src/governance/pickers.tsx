@@ -12,6 +12,12 @@ import { useMe } from "../session/me";
 const SHOWN = 50;
 const distinct = (names: string[]) => [...new Set(names)];
 
+/** The props of a `Select` that can be cleared, by the keyboard too. */
+export const clearable = (label: string) => ({
+  clearable: true,
+  clearButtonProps: { "aria-label": `Clear ${label}`, "aria-hidden": false, tabIndex: 0 },
+});
+
 interface PickerProps<T> {
   label: string;
   description?: string;
@@ -62,7 +68,7 @@ export function TagPicker({
   ...props
 }: PickerProps<string | null> & { isOffered?: (name: string) => boolean }) {
   const choices = useTagChoices(props.value ? [props.value] : [], isOffered);
-  return <Select clearable clearButtonProps={{ "aria-label": `Clear ${props.label}` }} {...choices} {...props} />;
+  return <Select {...clearable(props.label)} {...choices} {...props} />;
 }
 
 /** Any names. They may have commas in them, and differ only in case. */
@@ -93,8 +99,7 @@ export function UserPicker({ value, onChange, ...props }: PickerProps<string | n
   return (
     <Select
       searchable
-      clearable
-      clearButtonProps={{ "aria-label": `Clear ${props.label}` }}
+      {...clearable(props.label)}
       limit={SHOWN}
       data={distinct([...(users.data?.map(({ name }) => name) ?? []), ...(value ? [value] : [])])}
       nothingFoundMessage={users.isPending ? "Loading the users" : "No such user"}

@@ -6,6 +6,7 @@ import { useState } from "react";
 import { api, body } from "../../api/client";
 import { explain } from "../../api/problem";
 import type { Schema } from "../../api/types";
+import { clearable } from "../pickers";
 
 export const useDataset = (dataset: string | null | undefined) =>
   useQuery({
@@ -42,8 +43,7 @@ export function DatasetPicker({ within, ...props }: DatasetPickerProps) {
       label="Dataset"
       placeholder="Search the catalog"
       searchable
-      clearable
-      clearButtonProps={{ "aria-label": "Clear Dataset" }}
+      {...clearable("Dataset")}
       data={[...new Set(props.value ? [...names, props.value] : names)]}
       filter={({ options }) => options}
       onSearchChange={setSearch}

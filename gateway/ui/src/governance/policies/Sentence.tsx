@@ -26,16 +26,17 @@ const phrase = (before: string, name: string | null | undefined) =>
     </>
   );
 
-function party(name: string): ReactNode {
-  if (name === "*") return named("everyone");
+function party(name: string, all: string): ReactNode {
+  if (name === "*") return named(all);
   return name.startsWith("user/") ? phrase("the user", name.slice("user/".length)) : named(name);
 }
 
-function who({ to, except }: Policy): ReactNode {
+function who({ effect, to, except }: Policy): ReactNode {
+  const one = (name: string) => party(name, effect === "deny" ? "anyone" : "everyone");
   return (
     <>
-      {listed(to.map(party))}
-      {!!except?.length && <> (except {listed(except.map(party))})</>}
+      {listed(to.map(one), effect === "deny" ? "or" : "and")}
+      {!!except?.length && <> (except {listed(except.map(one))})</>}
     </>
   );
 }

@@ -2,7 +2,7 @@ import { Autocomplete, MultiSelect, Select, SimpleGrid, Stack, Text, TextInput }
 
 import { useSourceNames, useStores } from "../../api/lists";
 import { explain } from "../../api/problem";
-import { TagPicker } from "../pickers";
+import { clearable, TagPicker } from "../pickers";
 import { DatasetPicker, useDataset } from "./DatasetPicker";
 import type { FieldsProps, Selector } from "./draft";
 
@@ -30,8 +30,7 @@ function Place({ list, ...props }: PlaceProps) {
     <Select
       placeholder="Any"
       searchable
-      clearable
-      clearButtonProps={{ "aria-label": `Clear ${props.label}` }}
+      {...clearable(props.label)}
       data={[...new Set(props.value ? [...names, props.value] : names)]}
       nothingFoundMessage={list.isPending ? "Loading" : "None matches"}
       error={list.error ? explain(list.error) : undefined}

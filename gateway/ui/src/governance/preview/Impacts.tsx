@@ -46,7 +46,7 @@ export function Impacts({ preview }: { preview: ReturnType<typeof usePreview> })
         name={(id) =>
           admin ? (
             <Anchor component={Link} to={to.receipt(id)} inherit>
-              Query {id}
+              Query …{id.slice(-8)}
             </Anchor>
           ) : (
             `Query ${id}`

@@ -8,7 +8,7 @@ import { usePages } from "../../api/pages";
 import { More } from "../../parts/Rows";
 import { Empty, Loaded, Loading } from "../../parts/states";
 import { counted } from "../../parts/words";
-import { ChoiceFilter, LongRows, NoMatch, Toolbar, useWords, WordsFilter } from "../lists";
+import { ChoiceFilter, LongRows, NoMatch, Stacked, Toolbar, useWords, WordsFilter } from "../lists";
 import { useParam } from "../useParam";
 import { ReviewRow } from "./ReviewRow";
 import { KINDS, merged } from "./reviews";
@@ -36,15 +36,17 @@ export function Queue() {
   function content() {
     if (found.length) {
       return (
-        <LongRows
-          label="Suggestions"
-          columns={["Kind", "Where", "Why", <VisuallyHidden>Actions</VisuallyHidden>]}
-          minWidth={860}
-          items={found}
-          after={further}
-        >
-          {(review) => <ReviewRow key={JSON.stringify(review)} review={review} />}
-        </LongRows>
+        <Stacked>
+          <LongRows
+            label="Suggestions"
+            columns={["Kind", "Where", "Why", <VisuallyHidden>Actions</VisuallyHidden>]}
+            minWidth={0}
+            items={found}
+            after={further}
+          >
+            {(review) => <ReviewRow key={JSON.stringify(review)} review={review} />}
+          </LongRows>
+        </Stacked>
       );
     }
     if (hasNextPage) return further;

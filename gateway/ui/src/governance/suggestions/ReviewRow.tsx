@@ -7,9 +7,9 @@ import { explain } from "../../api/problem";
 import { DatasetLink, done, TagBadges } from "../../parts/labels";
 import { to } from "../../parts/links";
 import { FormError } from "../../parts/states";
+import { RowButton } from "../RowButton";
 import { ColumnDecision, RenameDecision } from "./decisions";
 import { KINDS, misfitPolicy, type Review, tagColumn } from "./reviews";
-import { RowButton } from "./RowButton";
 
 export function ReviewRow({ review }: { review: Review }) {
   const { kind, dataset, column, tag, detail } = review;
@@ -36,12 +36,12 @@ export function ReviewRow({ review }: { review: Review }) {
           {look?.label ?? kind}
         </Badge>
       </Table.Td>
-      <Table.Td w="30%" style={{ overflowWrap: "anywhere" }}>
+      <Table.Td w="26%" style={{ overflowWrap: "anywhere" }}>
         <DatasetLink name={dataset} /> {column && <Code>{column}</Code>}
       </Table.Td>
       <Table.Td>
-        <Group gap="xs">
-          {tag && <TagBadges tags={[tag]} />}
+        <Group gap="2px 10px">
+          {kind === "suggestion" && tag && <TagBadges tags={[tag]} />}
           <Text style={{ overflowWrap: "anywhere" }}>{explain(detail)}</Text>
         </Group>
         <FormError error={tagging.error} />

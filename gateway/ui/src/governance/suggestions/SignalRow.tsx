@@ -12,9 +12,12 @@ import { counted } from "../../parts/words";
 import { FormDialog } from "../FormDialog";
 import { NAME_FIELD } from "../names";
 import { TagPicker } from "../pickers";
-import { RowButton } from "./RowButton";
+import { RowButton } from "../RowButton";
 
+/** By a name's state, or else by what linked it. */
 const WAYS = new Map([
+  ["ignored", "It means no concept"],
+  ["unmatched", "It is like no concept"],
   ["dictionary", "By its label"],
   ["distance", "By a near spelling"],
   ["steward", "By a steward"],
@@ -34,12 +37,7 @@ export function SignalRow({ signal, mayDecide }: { signal: Schema<"SignalName">;
   const deciding = useMutation({ mutationFn: (meaning: Schema<"Meaning"> | undefined) => decide(name, meaning) });
   const button = { about: name, disabled: deciding.isPending };
   const close = () => setDialog(undefined);
-  const way =
-    state === "ignored"
-      ? "It means no concept"
-      : state === "unmatched"
-        ? "It is like no concept"
-        : WAYS.get(linked_by ?? "");
+  const way = WAYS.get(state) ?? WAYS.get(linked_by ?? "");
   return (
     <Table.Tr>
       <Table.Td ff="monospace" fz="xs" w="26%" style={{ overflowWrap: "anywhere" }}>
@@ -54,8 +52,8 @@ export function SignalRow({ signal, mayDecide }: { signal: Schema<"SignalName">;
         <Group gap={6}>
           {concepts.length > 0 && <TagBadges tags={concepts} />}
           {way && <Text c="dimmed">{way}</Text>}
-          {mayDecide
-            ? state === "suggested" &&
+          {state === "suggested" &&
+            (mayDecide ? (
               suggestions.map((concept) => (
                 <RowButton
                   key={concept}
@@ -64,7 +62,9 @@ export function SignalRow({ signal, mayDecide }: { signal: Schema<"SignalName">;
                   onClick={() => deciding.mutate({ concept })}
                 >{`Link to ${concept}`}</RowButton>
               ))
-            : state === "suggested" && <Text>Perhaps {suggestions.join(" or ")}</Text>}
+            ) : (
+              <Text>Perhaps {suggestions.join(" or ")}</Text>
+            ))}
         </Group>
         <FormError error={deciding.error} />
       </Table.Td>

@@ -5,7 +5,7 @@ import { api } from "../../api/client";
 import { usePages } from "../../api/pages";
 import { More, Rows } from "../../parts/Rows";
 import { Empty, Loaded } from "../../parts/states";
-import { Toolbar } from "../lists";
+import { Stacked, Toolbar } from "../lists";
 import { useParam } from "../useParam";
 import { SignalRow } from "./SignalRow";
 
@@ -33,15 +33,17 @@ export function Signals({ mayDecide }: { mayDecide: boolean }) {
       <Loaded query={signals}>
         {(names) =>
           names.length ? (
-            <Rows
-              label="Signal names"
-              columns={["Name", "Found in", "Meaning", <VisuallyHidden>Actions</VisuallyHidden>]}
-              minWidth={860}
-            >
-              {names.map((signal) => (
-                <SignalRow key={signal.name} signal={signal} mayDecide={mayDecide} />
-              ))}
-            </Rows>
+            <Stacked>
+              <Rows
+                label="Signal names"
+                columns={["Name", "Found in", "Meaning", <VisuallyHidden>Actions</VisuallyHidden>]}
+                minWidth={0}
+              >
+                {names.map((signal) => (
+                  <SignalRow key={signal.name} signal={signal} mayDecide={mayDecide} />
+                ))}
+              </Rows>
+            </Stacked>
           ) : (
             <Empty icon={Activity} title={`No ${state || "unlinked"} names`}>
               The names of signals that jobs report, and of columns, are matched against the imported vocabularies.

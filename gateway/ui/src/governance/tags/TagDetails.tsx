@@ -78,7 +78,7 @@ export function TagDetails({ tags, tag, onEdit, onDeleted }: TagDetailsProps) {
   return (
     <Stack>
       <Card title={<span style={{ overflowWrap: "anywhere" }}>{name}</span>} actions={actions}>
-        {label && (
+        {label && label.toLowerCase() !== name.toLowerCase() && (
           <Text mb="md" style={{ overflowWrap: "anywhere" }}>
             {label}
           </Text>

@@ -84,7 +84,7 @@ export function TagTree({ tags, selected, onSelect }: TagTreeProps) {
             <Text span fw={550} truncate flex="0 0 auto" maw="80%">
               {name}
             </Text>
-            {label && (
+            {label && label.toLowerCase() !== name.toLowerCase() && (
               <Text span size="xs" c={name === selected ? undefined : "dimmed"} truncate>
                 {label}
               </Text>

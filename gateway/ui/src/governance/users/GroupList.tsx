@@ -13,6 +13,7 @@ import { toMembers, toPoliciesOf } from "../links";
 import { LongRows, NoMatch, Toolbar, useWords, WordsFilter } from "../lists";
 import { UserPicker } from "../pickers";
 import { usePolicies } from "../policies/usePolicies";
+import { RowButton } from "../RowButton";
 import { deriveGroups, type Membership } from "./groups";
 import { setMember, type User } from "./user";
 
@@ -41,14 +42,9 @@ export function GroupList({ users }: { users: User[] }) {
         <Naming group={group} />
       </Table.Td>
       <Table.Td ta="right" w={130}>
-        <Button
-          variant="default"
-          size="compact-xs"
-          aria-label={`Add a member to ${group.name}`}
-          onClick={() => setAdding({ group: group.name })}
-        >
+        <RowButton about={group.name} onClick={() => setAdding({ group: group.name })}>
           Add a member
-        </Button>
+        </RowButton>
       </Table.Td>
     </Table.Tr>
   );

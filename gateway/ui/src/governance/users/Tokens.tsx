@@ -12,6 +12,7 @@ import { Empty, Loaded } from "../../parts/states";
 import { moment } from "../../parts/words";
 import { useMe } from "../../session/me";
 import { FormDialog } from "../FormDialog";
+import { RowButton } from "../RowButton";
 import { expiry, LifetimeField, ShownOnce, USUAL_LIFETIME } from "./tokenParts";
 import { at } from "./user";
 
@@ -68,14 +69,9 @@ export function Tokens({ name }: { name: string }) {
                     )}
                   </Table.Td>
                   <Table.Td ta="right">
-                    <Button
-                      variant="default"
-                      size="compact-xs"
-                      aria-label={`Revoke ${id}`}
-                      onClick={() => setRevoking(id)}
-                    >
+                    <RowButton about={id} onClick={() => setRevoking(id)}>
                       Revoke
-                    </Button>
+                    </RowButton>
                   </Table.Td>
                 </Table.Tr>
               ))}

@@ -22,8 +22,9 @@ interface UserDialogProps {
 export function UserDialog({ user, onAdded, onClose }: UserDialogProps) {
   const known = [...new Set(useUsers().data?.flatMap(groupsOf))].sort();
   const [name, setName] = useState(user?.name ?? "");
-  const [groups, setGroups] = useState(user?.groups ?? []);
-  const [pairs, setPairs] = useState<Pair[]>(Object.entries(user?.attributes ?? {}));
+  const [first] = useState({ groups: user?.groups ?? [], pairs: Object.entries(user?.attributes ?? {}) });
+  const [groups, setGroups] = useState(first.groups);
+  const [pairs, setPairs] = useState<Pair[]>(first.pairs);
   const [lifetime, setLifetime] = useState(USUAL_LIFETIME);
 
   async function save() {
@@ -33,7 +34,11 @@ export function UserDialog({ user, onAdded, onClose }: UserDialogProps) {
     const attributes = Object.fromEntries(filled);
     if (!user)
       return onAdded?.(await body(api.POST("/v1/users", { body: { name, groups, attributes, ...expiry(lifetime) } })));
-    await changeUser(name, { groups, attributes });
+    // What was not touched is not sent, so that another administrator's change to it stays.
+    await changeUser(name, {
+      groups: groups === first.groups ? undefined : groups,
+      attributes: pairs === first.pairs ? undefined : attributes,
+    });
     done(`Saved ${name}`);
   }
 
@@ -58,7 +63,6 @@ export function UserDialog({ user, onAdded, onClose }: UserDialogProps) {
         label="Groups"
         description="Choose one, or type a new one. Members of admins pass every rule."
         data={known}
-        openOnFocus={false}
         value={groups}
         onChange={setGroups}
       />
