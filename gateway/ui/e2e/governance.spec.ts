@@ -30,7 +30,7 @@ test("a new user gets a mask that was previewed, and 'view as' shows it", async 
   await dialog.getByRole("textbox", { name: "Name" }).fill(HOSTILE);
   await choose(field(dialog, "Groups"), "analysts");
   await button(dialog, "Add an attribute").click();
-  await dialog.getByLabel("Name of attribute 1").fill("constructor");
+  await dialog.getByLabel("Name of attribute 1").fill("__proto__");
   await dialog.getByLabel("Value of attribute 1").fill("north");
   await inspect(page, "user-form");
   await button(dialog, "Add the user").click();
@@ -40,9 +40,9 @@ test("a new user gets a mask that was previewed, and 'view as' shows it", async 
   expect([added.name, added.groups, Object.entries(added.attributes)]).toEqual([
     HOSTILE,
     ["analysts"],
-    [["constructor", "north"]],
+    [["__proto__", "north"]],
   ]);
-  await expect(row(page, HOSTILE)).toContainText("constructor = north");
+  await expect(row(page, HOSTILE)).toContainText("__proto__ = north");
   await inspect(page, "users");
   await gateway.call("POST", "/v1/query", { sql: "SELECT email FROM crm.customers" }, token);
 

@@ -30,6 +30,8 @@ function Policies({ isAdmin }: { isAdmin: boolean }) {
   const policies = usePolicies();
   const tab = (value: string, label: string, ofGrants: boolean, none: string) => {
     const data = policies.data?.filter((policy) => isGrant(policy) === ofGrants);
+    // A grant's name is a digest, so their own order means nothing.
+    if (ofGrants) data?.sort((one, other) => (one.on.dataset ?? "").localeCompare(other.on.dataset ?? ""));
     const content = (
       <Card flush>
         <Loaded query={{ data, error: policies.error, refetch: policies.refetch }}>

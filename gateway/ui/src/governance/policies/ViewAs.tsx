@@ -41,9 +41,14 @@ export function ViewAs({ on, isUnsaved }: { on: Schema<"Target">; isUnsaved: boo
             {({ id, sql_name }) => (
               <Stack key={`${id} ${user}`}>
                 {admin && sql_name && (
-                  <Paper withBorder style={{ overflow: "clip" }}>
-                    <Preview sql={`SELECT * FROM ${sql_name} LIMIT ${ROWS}`} asUser={user} height={320} />
-                  </Paper>
+                  <div>
+                    <Text size="xs" c="dimmed" mb={6}>
+                      Up to {ROWS} rows, read with their rights. The receipt is yours.
+                    </Text>
+                    <Paper withBorder style={{ overflow: "clip" }}>
+                      <Preview sql={`SELECT * FROM ${sql_name} LIMIT ${ROWS}`} asUser={user} height={320} />
+                    </Paper>
+                  </div>
                 )}
                 <Decision dataset={id} user={user} />
               </Stack>
