@@ -80,7 +80,7 @@ function Described({ address, dataset }: { address: string; dataset: Schema<"Dat
             >
               {dataset.location
                 ? "It leaves the catalog, and its data is not touched."
-                : "It leaves the catalog until a harvest finds it again, and its data is not touched. To keep it out, use the source's exclude option."}
+                : "It leaves the catalog until a harvest finds it again, and views that read it fail until then. Its data is not touched. To keep it out, use the source's exclude option."}
             </RemoveButton>
           )}
           {mayRead && !dataset.location && <Download dataset={dataset} />}

@@ -30,6 +30,8 @@ function through(points: Point[], direction: Shape["direction"]): string {
   const step = ({ x, y }: Point, index: number) => {
     const last = points[index - 1];
     if (!last) return `M${x},${y}`;
+    // A step of no length would leave the arrow without a direction.
+    if (Math.hypot(x - last.x, y - last.y) < 0.5) return "";
     const [midX, midY] = [(last.x + x) / 2, (last.y + y) / 2];
     return direction === "LR"
       ? `C${midX},${last.y} ${midX},${y} ${x},${y}`
@@ -72,13 +74,23 @@ export function arrange({ direction, nodes, edges }: Shape): Layout {
     const { width = 0, height = 0 } = nodes[index] ?? {};
     return { x: x - width / 2, y: y - height / 2, width, height };
   };
-  const route = ({ from, to }: Shape["edges"][number], index: number) => {
+  // An edge runs straight until it is past the largest node of its rank.
+  const ranks = nodes.map((_, index) => graph.node(`${index}`).rank);
+  const lane = (index: number): Box => {
+    const [own, peers] = [box(index), nodes.filter((_, other) => ranks[other] === ranks[index])];
+    const [width, height] = [
+      Math.max(...peers.map((peer) => peer.width)),
+      Math.max(...peers.map((peer) => peer.height)),
+    ];
+    return { x: own.x - (width - own.width) / 2, y: own.y - (height - own.height) / 2, width, height };
+  };
+  const route = ({ from, to, labelLength }: Shape["edges"][number], index: number) => {
     if (from === to) return loop(box(from), levels[index] ?? 1);
     const { points = [], x = 0, y = 0 } = graph.edge(`${from}`, `${to}`, `${index}`);
-    const bends = points.slice(1, -1);
-    const start = port(box(from), bends[0] ?? box(to), direction);
-    const end = port(box(to), bends.at(-1) ?? box(from), direction);
-    return { path: through([start, ...bends, end], direction), label: { x, y } };
+    const bends = points.length > 3 || labelLength ? points.slice(1, -1) : [];
+    const start = [box(from), lane(from)].map((own) => port(own, points[1] ?? box(to), direction));
+    const end = [lane(to), box(to)].map((own) => port(own, points.at(-2) ?? box(from), direction));
+    return { path: through([...start, ...bends, ...end], direction), label: { x, y } };
   };
   const { width = 0, height = 0 } = graph.graph();
   return { direction, width, height, nodes: nodes.map((_, index) => box(index)), edges: edges.map(route) };
