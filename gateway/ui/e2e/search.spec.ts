@@ -213,6 +213,10 @@ test("a batch changes what was shown and counted, and nothing else", async ({ pa
   await press(page, "Review");
   await expect(page.getByRole("dialog").getByRole("alert")).toContainText("owner");
   await page.getByRole("textbox", { name: "Owner" }).fill("wipers");
+  await page.keyboard.press("Enter");
+  await expect(page.getByRole("button", { name: "Back" })).toBeFocused();
+  await page.keyboard.press("Enter");
+  await expect(page.getByRole("textbox", { name: "Owner" })).toBeFocused();
   await confirm(page, "Change 4 datasets");
   const owned = await gateway.call("GET", "/v1/datasets?owner=wipers");
   expect(owned.items.map((own: { location: string }) => own.location)).toEqual(

@@ -7,15 +7,14 @@ import { KindIcon } from "../parts/labels";
 import { toSql } from "../parts/links";
 import { Card } from "../parts/Page";
 import { FormError } from "../parts/states";
+import { spelled } from "../workbench/catalog/names";
 import { Marked } from "./Marked";
 import { hasAll, wordsOf } from "./matching";
 import classes from "./Search.module.css";
 
 const AT_FIRST = 3;
 
-/** A view's name has no quote in it, but may have capitals or a hyphen. */
-const selectFrom = (name: string) =>
-  `SELECT *\nFROM views.${/^[a-z][a-z0-9_]*$/.test(name) ? name : `"${name}"`}\nLIMIT 100`;
+const selectFrom = (name: string) => `SELECT *\nFROM ${spelled(["views", name])}\nLIMIT 100`;
 
 /** The gateway's views that have the words. They are not datasets, so the index does not hold them. */
 export function Views({ text }: { text: string }) {
@@ -37,7 +36,7 @@ export function Views({ text }: { text: string }) {
       {views.slice(0, isOpen ? undefined : AT_FIRST).map(({ name, description }) => (
         <div key={name} className={classes.hit}>
           <div className={classes.icon}>
-            <KindIcon type="view" />
+            <KindIcon type="gateway_view" />
           </div>
           <div className={classes.body}>
             <Anchor component={Link} {...toSql(selectFrom(name ?? ""))} fw={600}>

@@ -1,6 +1,7 @@
 import { Button, Group, Modal, Stack, Text } from "@mantine/core";
+import { useDidUpdate } from "@mantine/hooks";
 import { useMutation } from "@tanstack/react-query";
-import { useState } from "react";
+import { useRef, useState } from "react";
 
 import { api, body } from "../../api/client";
 import { Problem } from "../../api/problem";
@@ -68,11 +69,15 @@ export function BatchDialog({ operation, target, onClose }: BatchDialogProps) {
     applying.reset();
     checking.reset();
   };
+  // Each step takes away the button that led to it. The focus never passes to the one that confirms.
+  const form = useRef<HTMLFormElement>(null);
+  useDidUpdate(() => form.current?.querySelector<HTMLElement>("input, button[data-safe]")?.focus(), [checked]);
   const close = () => applying.isPending || onClose(false);
 
   return (
     <Modal opened title={operation} size="lg" onClose={close} closeOnClickOutside={false}>
       <form
+        ref={form}
         onSubmit={(event) => {
           event.preventDefault();
           check();
@@ -91,23 +96,17 @@ export function BatchDialog({ operation, target, onClose }: BatchDialogProps) {
           <FormError
             error={hasMoved ? `Nothing was changed: ${applying.error?.message}` : (applying.error ?? checking.error)}
           />
-          {/* The keys keep the focus from passing to the button that confirms, so a second Enter changes nothing. */}
           <Group justify="flex-end" gap="xs">
-            {checked ? (
-              <Button key="back" variant="default" autoFocus disabled={applying.isPending} onClick={back}>
-                Back
-              </Button>
-            ) : (
-              <Button key="cancel" variant="default" onClick={close}>
-                Cancel
-              </Button>
-            )}
+            <Button data-safe variant="default" disabled={applying.isPending} onClick={checked ? back : close}>
+              {checked ? "Back" : "Cancel"}
+            </Button>
             {checked && !hasMoved ? (
               <Button
                 key="confirm"
                 color={isRemoval ? "red" : undefined}
                 disabled={checked.outcome.datasets === 0}
                 loading={applying.isPending}
+                // It stands where Review stood, so the second click of a double one is no consent.
                 onClick={(event) => event.detail < 2 && applying.mutate(checked.batch)}
               >
                 {isRemoval ? "Remove" : "Change"} {counted(checked.outcome.datasets, "dataset")}

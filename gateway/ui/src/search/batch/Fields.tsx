@@ -1,8 +1,9 @@
 import { Checkbox, Group, TagsInput, TextInput } from "@mantine/core";
 
 import { PartiesPicker, TagsPicker } from "../../governance/pickers";
+import { ACTIONS } from "../../governance/policies/policy";
 import type { Operation } from "./operations";
-import { ACTIONS, type Draft, PLANS } from "./plans";
+import { type Draft, PLANS } from "./plans";
 
 interface FieldsProps {
   operation: Operation;
@@ -34,9 +35,9 @@ export function Fields({ operation, draft, onChange }: FieldsProps) {
         <>
           <PartiesPicker label="Groups and users" everyone {...names} />
           <Checkbox.Group label="Actions" value={draft.actions} onChange={(actions) => onChange({ ...draft, actions })}>
-            <Group mt={6} gap="xs md">
-              {ACTIONS.map((action) => (
-                <Checkbox key={action} value={action} label={action} />
+            <Group mt={6} gap="8px 20px">
+              {ACTIONS.map(({ value, label }) => (
+                <Checkbox key={value} value={value} label={label} />
               ))}
             </Group>
           </Checkbox.Group>

@@ -1,4 +1,5 @@
 import type { Schema } from "../../api/types";
+import { ACTIONS } from "../../governance/policies/policy";
 import type { Operation } from "./operations";
 
 /** What has been filled in. Each operation reads its own part. */
@@ -21,11 +22,11 @@ interface Plan {
   sentence: (draft: Draft) => string;
 }
 
-export const ACTIONS = ["display", "read", "modify", "delete", "govern"];
-
 const lists = new Intl.ListFormat("en-GB");
 const quoted = (names: string[]) => lists.format(names.map((name) => `“${name}”`));
 const parties = (names: string[]) => lists.format(names.map((name) => (name === "*" ? "everyone" : `“${name}”`)));
+const verbs = (actions: string[]) =>
+  lists.format(ACTIONS.filter(({ value }) => actions.includes(value)).map(({ label }) => label.toLowerCase()));
 
 export const PLANS: Record<Operation, Plan> = {
   "Add tags": {
@@ -66,14 +67,14 @@ export const PLANS: Record<Operation, Plan> = {
     actions: ["read"],
     note: "This saves a policy for each party and dataset. Denials, filters and masks still apply.",
     change: ({ names, actions }) => ({ grant: { to: names, actions } }),
-    sentence: ({ names, actions }) => `Allow ${parties(names)} to ${lists.format(actions)}`,
+    sentence: ({ names, actions }) => `Allow ${parties(names)} to ${verbs(actions)}`,
   },
   "Revoke access": {
     field: "parties",
-    actions: ACTIONS,
+    actions: ACTIONS.map(({ value }) => value),
     note: "This takes back only what was granted in this way. Other policies stay as they are.",
     change: ({ names, actions }) => ({ revoke: { to: names, actions } }),
-    sentence: ({ names, actions }) => `Take back from ${parties(names)} the right to ${lists.format(actions)}`,
+    sentence: ({ names, actions }) => `Take back from ${parties(names)} the right to ${verbs(actions)}`,
   },
   "Remove from the catalog": {
     note: "Their data is not touched. A harvest that finds one again brings it back, unless its source excludes it.",
