@@ -92,7 +92,7 @@ export function Columns({ dataset }: { dataset: Schema<"Dataset"> }) {
       <ColumnList
         columns={dataset.variables}
         headings={["Name", "Type", "Keys", "Tags"]}
- minWidth={560}
+        minWidth={560}
         words={({ name, type, native_type, comment, tags = [], concepts = [] }) => [
           name,
           type,

@@ -47,8 +47,8 @@ export function Graph({ label, nodes, edges, direction = "LR", height = 480, foc
     const [from, to] = [indexes.get(edge.from), indexes.get(edge.to)];
     return from === undefined || to === undefined ? [] : [{ edge, from, to }];
   });
-  // The layout keeps this order where no edges would cross.
-  joined.sort((a, b) => a.from - b.from || a.to - b.to);
+  // Dagre places siblings in the reverse of their edges' order, so this gives them the order of `nodes`.
+  joined.sort((a, b) => b.from - a.from || b.to - a.to);
   // As text, the shape stays the same between renders that make new arrays.
   const shape = JSON.stringify({
     direction,
