@@ -102,7 +102,10 @@ test("a query is completed, corrected, run as another user, cancelled and found 
 
   await test.step("cancel", async () => {
     const last = async () => (await receipts(gateway)).at(-1);
-    await write(page, ENDLESS);
+    // Typing replaces the whole selection, even its lines that are out of view and not drawn.
+    await write(page, "SELECT 1;\n".repeat(500));
+    await page.keyboard.press("ControlOrMeta+a");
+    await page.keyboard.insertText(ENDLESS);
     await button(page, "Run").click();
     await expect.poll(last).toMatchObject({ sql: ENDLESS, state: "running" });
     await button(page, "Cancel").click();

@@ -47,7 +47,7 @@ export const completeSql: CompletionSource = async ({ state, pos, explicit }) =>
   const options = [...names.values(), ...(takesWords ? SQL_WORDS : [])];
   // After a whole word, Enter is to begin a line and not to take another word.
   const isWhole = ({ label }: Completion) => label.toLowerCase() === scope.typed.toLowerCase();
-  const isDone = !explicit && takesWords && options.some(isWhole);
+  const isDone = !explicit && !scope.isQuoted && options.some(isWhole);
   // After a late null, CodeMirror would not ask about what has been typed meanwhile.
   return { from: scope.from + Number(scope.isQuoted), options: isDone ? [] : options };
 };

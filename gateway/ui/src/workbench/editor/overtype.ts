@@ -9,11 +9,9 @@ export const overtype = EditorView.domEventHandlers({
     const selection = getSelection();
     const range = selection?.rangeCount ? selection.getRangeAt(0) : undefined;
     if (inputType !== "insertText" || !data || !range || range.collapsed || view.composing) return false;
-    // The editor may not have heard of the selection yet. If it has, it knows of the lines that are not drawn.
-    if (view.state.selection.main.empty) {
-      const anchor = view.posAtDOM(range.startContainer, range.startOffset);
-      view.dispatch({ selection: { anchor, head: view.posAtDOM(range.endContainer, range.endOffset) } });
-    }
+    // The editor may not have heard of the selection yet.
+    const anchor = view.posAtDOM(range.startContainer, range.startOffset);
+    view.dispatch({ selection: { anchor, head: view.posAtDOM(range.endContainer, range.endOffset) } });
     const { state } = view;
     const { from, to } = state.selection.main;
     const typed = () => state.update(state.replaceSelection(data), { userEvent: "input.type", scrollIntoView: true });

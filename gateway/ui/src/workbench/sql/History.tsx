@@ -40,7 +40,7 @@ function Entry({ receipt, recall }: { receipt: Receipt; recall: (sql: string) =>
 export function History({ run, recall }: { run: Run; recall: (sql: string) => void }) {
   const user = useMe().name;
   const [search, setSearch] = useState("");
-  const receipts = usePages<Receipt>(["workbench", "history", user], (cursor, signal) =>
+  const receipts = usePages(["workbench", "history", user], (cursor, signal) =>
     api.GET("/v1/queries", { params: { query: { user, cursor } }, signal }),
   );
   const { data, refetch } = receipts;
