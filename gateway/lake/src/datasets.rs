@@ -8,7 +8,7 @@ use bytes::Bytes;
 use futures::{StreamExt, TryStreamExt};
 use uuid::Uuid;
 use vlake_graph::{Dataset, Head, Source};
-use vlake_metamodel::{Entity, Overlap, Statistics, Variable};
+use vlake_metamodel::{Entity, Overlap, Place, Statistics, Variable};
 use vlake_planner::HASH;
 use vlake_policy::{Action, Effect, Rights};
 use vlake_receipts::DatasetUse;
@@ -28,6 +28,13 @@ pub struct Found {
 impl Found {
     pub fn actions(&self) -> BTreeSet<Action> {
         actions(&self.rights, &self.dataset.entity)
+    }
+
+    /// The one file that is all of it, unless the caller gets its rows instead.
+    pub fn own_file(&self) -> Option<&Place> {
+        let head = &self.dataset.head;
+        let file = head.place.as_ref().filter(|place| !place.is_folder() && place.sheet.is_none());
+        file.filter(|_| !head.kind.has_rows() || self.rights.reads_all())
     }
 }
 
@@ -103,9 +110,7 @@ impl Session {
             return Err(Error::invalid(format!("{name} is kept at {location}, which no source reaches")));
         }
         let table = table_name(&found.source, head);
-        let file = head.place.as_ref().filter(|place| !place.is_folder() && place.sheet.is_none());
-        let Some(file) = file.filter(|_| !head.kind.has_rows() || (found.rights.reads_all() && !wants_rows))
-        else {
+        let Some(file) = found.own_file().filter(|_| !head.kind.has_rows() || !wants_rows) else {
             let question =
                 Question { sql: format!("SELECT * FROM {}", table.in_quotes()), ..Question::default() };
             return self.query(question).await.map(Content::Rows);

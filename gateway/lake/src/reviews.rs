@@ -29,6 +29,8 @@ pub struct Review {
     pub dataset: String,
     pub column: Option<String>,
     pub tag: Option<String>,
+    pub policy: Option<String>,
+    pub formerly: Vec<String>,
     pub detail: String,
 }
 
@@ -78,18 +80,25 @@ impl Session {
             dataset: source.qualify(&head.name),
             column: column.cloned(),
             tag: None,
+            policy: None,
+            formerly: Vec::new(),
             detail,
         };
         let concern = if head.formerly.is_empty() { Concern::Closed } else { Concern::PossibleRename };
-        let closed = rights
-            .closed()
-            .map(|why| about(concern, None, format!("it is closed to restricted users: {why}")));
+        let formerly = self.restricted_formers(head)?;
+        let closed = rights.closed().map(|why| Review {
+            formerly,
+            ..about(concern, None, format!("it is closed to restricted users: {why}"))
+        });
         let mut found = Vec::from_iter(closed);
         let own = || rights.rules().iter().filter(|rule| rule.via.is_none() && !rule.is(Effect::Allow));
         for rule in own() {
             let faults = self.check(rule, entity).unwrap_or_else(|cause| vec![cause.detail]);
-            let named = |fault| format!("the policy \"{}\" does not fit: {fault}", rule.policy.name);
-            found.extend(faults.into_iter().map(|fault| about(Concern::Misfit, None, named(fault))));
+            let name = &rule.policy.name;
+            found.extend(faults.into_iter().map(|fault| Review {
+                policy: Some(name.clone()),
+                ..about(Concern::Misfit, None, format!("the policy \"{name}\" does not fit: {fault}"))
+            }));
         }
         for variable in
             entity.variables.iter().filter(|variable| !labels.columns.contains_key(&variable.name))

@@ -44,9 +44,8 @@ impl Session {
         if rights.is_trusted(&head.digest) {
             return Ok(rights);
         }
-        let formers = self.restricted_among(head.formerly.iter().copied())?;
-        if !formers.is_empty() {
-            let names: Vec<_> = formers.iter().map(|(source, former)| source.qualify(&former.name)).collect();
+        let names = self.restricted_formers(head)?;
+        if !names.is_empty() {
             rights.close(format!("it may be {} under a new name", names.join(" or ")));
         }
         match &head.overlap {
@@ -93,6 +92,12 @@ impl Session {
             });
         misfit.into_iter().for_each(|reason| rights.close(reason));
         Ok(())
+    }
+
+    /// The names of the datasets that this one may have been, and that the caller was restricted on.
+    pub(crate) fn restricted_formers(&self, head: &Head) -> Result<Vec<String>> {
+        let formers = self.restricted_among(head.formerly.iter().copied())?;
+        Ok(formers.iter().map(|(source, former)| source.qualify(&former.name)).collect())
     }
 
     fn restricted_among(&self, ids: impl Iterator<Item = Uuid>) -> Result<Vec<(&Source, Arc<Head>)>> {

@@ -70,12 +70,18 @@ pub(super) struct Review {
     column: Option<String>,
     /// The one that is suggested.
     tag: Option<String>,
+    /// The one that does not fit.
+    policy: Option<String>,
+    /// For a possible rename, the datasets that it may have been.
+    formerly: Vec<String>,
     detail: String,
 }
 
 impl From<vlake_lake::Review> for Review {
-    fn from(vlake_lake::Review { concern, dataset, column, tag, detail }: vlake_lake::Review) -> Self {
-        Self { kind: concern, dataset, column, tag, detail }
+    fn from(
+        vlake_lake::Review { concern, dataset, column, tag, policy, formerly, detail }: vlake_lake::Review,
+    ) -> Self {
+        Self { kind: concern, dataset, column, tag, policy, formerly, detail }
     }
 }
 

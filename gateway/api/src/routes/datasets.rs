@@ -104,6 +104,8 @@ pub(super) struct Dataset {
     /// What the caller may do with it.
     #[schema(value_type = Vec<String>)]
     actions: BTreeSet<Action>,
+    /// Its content comes to the caller as a file's own bytes.
+    is_file: bool,
     variables: Vec<Variable>,
     /// As jobs have reported them.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -232,6 +234,7 @@ impl Dataset {
             primary_key: entity.primary_key.clone(),
             foreign_keys: foreign_keys.collect(),
             actions: found.actions(),
+            is_file: found.own_file().is_some(),
             summary: DatasetSummary::new(session, source, dataset.head.clone()),
         })
     }

@@ -298,7 +298,7 @@ async fn answer<T, W: Serialize + From<T>>(
 #[utoipa::path(
     get, path = "/v1/queries", tag = "queries",
     params(QuerySearch),
-    responses((status = OK, description = "A page", content((Page<Receipt> = "application/json"), ("text/turtle"), ("application/ld+json"))))
+    responses((status = OK, description = "A page", content((Page<Receipt> = "application/json"), (String = "text/turtle"), (Object = "application/ld+json"))))
 )]
 async fn list_queries(
     Caller(session): Caller,
@@ -330,7 +330,7 @@ async fn list_queries(
 #[utoipa::path(
     get, path = "/v1/queries/{id}", tag = "queries",
     params(("id" = Uuid, Path)),
-    responses((status = OK, description = "The receipt", content((Receipt = "application/json"), ("text/turtle"), ("application/ld+json"))))
+    responses((status = OK, description = "The receipt", content((Receipt = "application/json"), (String = "text/turtle"), (Object = "application/ld+json"))))
 )]
 async fn get_query(Caller(session): Caller, Path(id): Path<String>, headers: HeaderMap) -> Answer<Response> {
     let receipt = session.clone().blocking(move |session| session.receipt(&id)).await?;
@@ -375,7 +375,7 @@ async fn list_readers(
 #[utoipa::path(
     get, path = "/v1/changes", tag = "access",
     params(ChangeSearch),
-    responses((status = OK, description = "A page", content((Page<Change> = "application/json"), ("text/turtle"), ("application/ld+json"))))
+    responses((status = OK, description = "A page", content((Page<Change> = "application/json"), (String = "text/turtle"), (Object = "application/ld+json"))))
 )]
 async fn list_changes(
     Caller(session): Caller,

@@ -2,6 +2,8 @@ import { type QueryKey, useInfiniteQuery } from "@tanstack/react-query";
 
 import { body } from "./client";
 
+const joined = <T>({ pages }: { pages: { items: T[] }[] }): T[] => pages.flatMap((own) => own.items);
+
 /** A list that may be long, a page at a time. `data` is the items so far; `More` fetches the next. */
 export function usePages<T>(
   queryKey: QueryKey,
@@ -12,6 +14,6 @@ export function usePages<T>(
     queryFn: ({ pageParam, signal }) => body(page(pageParam, signal)),
     initialPageParam: undefined as string | undefined,
     getNextPageParam: (last) => last.next ?? undefined,
-    select: ({ pages }) => pages.flatMap((own) => own.items),
+    select: joined<T>,
   });
 }
