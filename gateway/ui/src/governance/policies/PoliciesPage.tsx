@@ -110,7 +110,7 @@ function Filtered({ label, policies }: { label: string; policies: Policy[] }) {
         <ChoiceFilter
           param="party"
           label="Group or user"
-          placeholder="Any group or user"
+          placeholder="For anyone"
           data={[...new Set(policies.flatMap(partiesOf))].sort()}
         />
         <ChoiceFilter param="state" label="State" placeholder="Any state" data={STATES} />

@@ -9,7 +9,7 @@ import { to } from "../../parts/links";
 import { FormError } from "../../parts/states";
 import { RowButton } from "../RowButton";
 import { ColumnDecision, RenameDecision } from "./decisions";
-import { KINDS, misfitPolicy, type Review, tagColumn } from "./reviews";
+import { KINDS, type Review, tagColumn } from "./reviews";
 
 export function ReviewRow({ review }: { review: Review }) {
   const { kind, dataset, column, tag, detail } = review;
@@ -22,7 +22,7 @@ export function ReviewRow({ review }: { review: Review }) {
   });
   // The row stays until the queue has been read again.
   const button = { about, disabled: tagging.isPending || tagging.isSuccess };
-  const policy = kind === "misfit" && misfitPolicy(review);
+  const policy = kind === "misfit" && review.policy;
   const link = (path: string, label: string) => (
     <Button component={Link} to={path} variant="default" size="compact-xs">
       {label}

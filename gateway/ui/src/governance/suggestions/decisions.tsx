@@ -7,7 +7,7 @@ import { explain } from "../../api/problem";
 import { done } from "../../parts/labels";
 import { TagsPicker } from "../pickers";
 import { ChangeDialog } from "../preview/ChangeDialog";
-import { curate, formerNames, type Review, tagColumn } from "./reviews";
+import { curate, type Review, tagColumn } from "./reviews";
 
 interface DecisionProps {
   review: Review;
@@ -68,7 +68,7 @@ export function RenameDecision({ review, onClose }: DecisionProps) {
     >
       <Radio.Group label={explain(review.detail)} value={choice} onChange={setChoice}>
         <Stack gap="sm" mt="sm">
-          {formerNames(review).map((name) => (
+          {review.formerly?.map((name) => (
             <Radio
               key={name}
               value={name}

@@ -27,11 +27,6 @@ export function merged(reviews: Review[]): Review[] {
     .map((own) => (own.kind === "new_column" ? { ...own, tag: suggested.get(columnOf(own))?.tag } : own));
 }
 
-// These two are named only in an item's words.
-export const formerNames = ({ detail }: Review): string[] =>
-  /it may be (.+) under a new name$/s.exec(detail)?.[1]?.split(" or ") ?? [];
-export const misfitPolicy = ({ detail }: Review): string | undefined => /^the policy "([\w-]+)"/.exec(detail)?.[1];
-
 export const curate = (dataset: string, change: Schema<"Curation">) =>
   api.PATCH("/v1/datasets/{dataset}", { params: { path: { dataset } }, body: change });
 
