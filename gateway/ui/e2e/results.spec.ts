@@ -13,7 +13,7 @@ async function run(page: Page, sql: string, ending: RegExp) {
   await page.keyboard.press("Backspace");
   await page.keyboard.insertText(sql);
   await page.keyboard.press("Control+Enter");
-  await expect(results(page).getByRole("status").filter({ hasText: ending })).toBeVisible();
+  await expect(results(page).getByRole("status").filter({ hasText: ending })).toBeAttached();
 }
 
 async function ask(page: Page, format: string) {

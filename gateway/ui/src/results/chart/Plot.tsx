@@ -65,7 +65,7 @@ export function Plot({ columns, points, setup }: { columns: Column[]; points: Po
       responsive
       data={kind === "scatter" ? undefined : points}
       className={classes.plot}
-      margin={{ top: 12, right: 24, bottom: 4, left: 8 }}
+      margin={{ top: 12, right: 44, bottom: 4, left: 8 }}
       aria-label={`A ${kind} chart of ${names.join(", ")} by ${across.name}`}
     >
       <CartesianGrid stroke="var(--vlake-line)" vertical={kind === "scatter"} />

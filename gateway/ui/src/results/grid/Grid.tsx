@@ -125,6 +125,7 @@ export function Grid({ table, count, masked, isWhole }: GridProps) {
         tabIndex={0}
         className={classes.grid}
         style={sizes}
+        data-sideways={view.left > 0 || undefined}
         onFocus={chooseFirst}
         onKeyDown={(event) => (chosen ? onKeyDown(event) : chooseFirst())}
         onMouseDown={(event) => choose(placeOf(event) ?? chosen)}

@@ -11,7 +11,7 @@ const SPARE_WIDTH = 200;
 const PADDING = 22;
 /** No less than the width of a tabular digit, sign or exponent. */
 const DIGIT = 8.6;
-const LETTER = 7.6;
+const LETTER = 7.9;
 export const NARROWEST = 64;
 
 /** The rows' own height, and how many pixels of them a scrolled pixel passes, where `room` is the height that shows rows. */
