@@ -70,6 +70,6 @@ export function Picture({ stages, sources, hasRun }: PictureProps) {
     edges.push(edgeOf(last, "answer"));
   }
   const leaves = stages.filter(({ inputs }) => inputs.length === 0).length;
-  const height = isNarrow ? 400 : Math.min(Math.max(leaves * 60 + 50, 170), 520);
+  const height = isNarrow ? 300 : Math.min(Math.max(leaves * 60 + 50, 170), 520);
   return <Graph label="The plan" direction={isNarrow ? "BT" : "LR"} {...{ nodes, edges, height }} />;
 }
