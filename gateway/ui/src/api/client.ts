@@ -2,9 +2,9 @@ import createClient from "openapi-fetch";
 
 import { credentials, forget } from "../session/credentials";
 import { renew } from "../session/oidc";
-import type { paths } from "./schema";
-import { reach } from "./reach";
 import { Problem } from "./problem";
+import { reach } from "./reach";
+import type { paths } from "./schema";
 
 /** Sends a request as the signed-in user. Any answer but a success is thrown as a `Problem`. */
 async function signed(request: Request): Promise<Response> {
@@ -27,6 +27,9 @@ async function signed(request: Request): Promise<Response> {
 
 /** Every route, typed by the OpenAPI document. */
 export const api = createClient<paths, "application/json">({ baseUrl: location.origin, fetch: signed });
+
+/** The parameters of a route such as `/v1/tags/{name}`. */
+export const byName = (name: string) => ({ params: { path: { name } } });
 
 /** The body of an answer: `await body(api.GET("/v1/me"))`. */
 export async function body<T>(call: Promise<{ data?: T }>): Promise<T> {

@@ -4,15 +4,14 @@ import { Pencil } from "lucide-react";
 import { Link } from "react-router";
 
 import type { Schema } from "../api/types";
+import { type Fact, Facts } from "../parts/Facts";
 import { TagBadges, Time } from "../parts/labels";
 import { to } from "../parts/links";
 import { Card } from "../parts/Page";
-import { More } from "../parts/Rows";
+import { More, useFirst } from "../parts/Rows";
 import { bytes, counted, number } from "../parts/words";
 import { AboutForm } from "./AboutForm";
 import { mayLabel } from "./CurationForm";
-import { Fact, Facts } from "./Facts";
-import { useFirst } from "./hooks";
 
 const days = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeZone: "UTC" });
 
@@ -38,48 +37,44 @@ export function About({ dataset }: { dataset: Schema<"Dataset"> }) {
       Edit
     </Button>
   );
+  const facts: Fact[] = [
+    ["Description", dataset.description, "Nobody has described it yet."],
+    ["The source's comment", dataset.comment],
+    [
+      "Owner",
+      owner && (
+        <Anchor component={Link} to={to.search({ owner })}>
+          {owner}
+        </Anchor>
+      ),
+      "None",
+    ],
+    ["Tags", tags.length > 0 && <TagBadges tags={tags} />, "None"],
+    [
+      "Keywords",
+      keywords.length > 0 && (
+        <Group gap={4}>
+          {keywords.map((keyword) => (
+            <Badge key={keyword} color="gray" title={keyword}>
+              {keyword}
+            </Badge>
+          ))}
+        </Group>
+      ),
+    ],
+    ["Security class", security_class && <Badge color="orange">{security_class}</Badge>],
+    ["Size", size(dataset)],
+    ["Content type", dataset.media_type],
+    ["Recorded", period(dataset)],
+    ["Location", location && <Code>{location}</Code>],
+    ["Store", dataset.store],
+    ["Last changed", <Time at={dataset.modified_at} />],
+    [`Signals (${number(signals.length)})`, signals.length > 0 && <Signals signals={signals} />],
+  ];
   return (
     <aside aria-label="About">
       <Card title="About" actions={edit}>
-        <Facts>
-          <Fact name="Description" none="Nobody has described it yet.">
-            {dataset.description}
-          </Fact>
-          <Fact name="The source's comment">{dataset.comment}</Fact>
-          <Fact name="Owner" none="None">
-            {owner && (
-              <Anchor component={Link} to={to.search({ owner })}>
-                {owner}
-              </Anchor>
-            )}
-          </Fact>
-          <Fact name="Tags" none="None">
-            {tags.length > 0 && <TagBadges tags={tags} />}
-          </Fact>
-          <Fact name="Keywords">
-            {keywords.length > 0 && (
-              <Group gap={4}>
-                {keywords.map((keyword) => (
-                  <Badge key={keyword} color="gray" title={keyword}>
-                    {keyword}
-                  </Badge>
-                ))}
-              </Group>
-            )}
-          </Fact>
-          <Fact name="Security class">{security_class && <Badge color="orange">{security_class}</Badge>}</Fact>
-          <Fact name="Size">{size(dataset)}</Fact>
-          <Fact name="Content type">{dataset.media_type}</Fact>
-          <Fact name="Recorded">{period(dataset)}</Fact>
-          <Fact name="Location">{location && <Code>{location}</Code>}</Fact>
-          <Fact name="Store">{dataset.store}</Fact>
-          <Fact name="Last changed">
-            <Time at={dataset.modified_at} />
-          </Fact>
-          <Fact name={`Signals (${number(signals.length)})`}>
-            {signals.length > 0 && <Signals signals={signals} />}
-          </Fact>
-        </Facts>
+        <Facts layout="column" facts={facts} />
       </Card>
       {isEditing && <AboutForm dataset={dataset} onClose={close} />}
     </aside>

@@ -1,12 +1,12 @@
-import { TextInput } from "@mantine/core";
-import { Search, SearchX } from "lucide-react";
-import { type ReactNode, useState } from "react";
+import { SearchX } from "lucide-react";
+import type { ReactNode } from "react";
 
+import { FilterBox } from "../parts/FilterBox";
 import { Card } from "../parts/Page";
-import { More, Rows } from "../parts/Rows";
+import { More, Rows, useFirst } from "../parts/Rows";
 import { Empty } from "../parts/states";
+import { useTypedParam } from "../parts/useParam";
 import { counted, number } from "../parts/words";
-import { useChoice, useFirst } from "./hooks";
 
 interface ColumnListProps<T> {
   columns: T[];
@@ -19,10 +19,8 @@ interface ColumnListProps<T> {
 
 /** Columns under a filter. A table may have 1,600, so they are drawn a part at a time. */
 export function ColumnList<T>({ columns, headings, minWidth, words, row }: ColumnListProps<T>) {
-  const [linked, link] = useChoice("q");
-  // The address changes too late to hold a field's text.
-  const [typed, setTyped] = useState(linked ?? "");
-  const sought = typed.trim().toLowerCase();
+  const filter = useTypedParam("q");
+  const sought = filter.value.trim().toLowerCase();
   const found = columns.filter((column) => words(column).some((word) => word?.toLowerCase().includes(sought)));
   const [shown, more] = useFirst(found, 100);
   const all = counted(columns.length, "column");
@@ -30,21 +28,7 @@ export function ColumnList<T>({ columns, headings, minWidth, words, row }: Colum
     <Card
       flush
       title={<span aria-live="polite">{sought ? `${number(found.length)} of ${all}` : all}</span>}
-      actions={
-        <TextInput
-          type="search"
-          size="xs"
-          w={200}
-          aria-label="Filter the columns"
-          placeholder="Filter the columns"
-          leftSection={<Search size={14} aria-hidden />}
-          value={typed}
-          onChange={({ currentTarget: { value } }) => {
-            setTyped(value);
-            link(value);
-          }}
-        />
-      }
+      actions={<FilterBox label="Filter the columns" size="xs" w={200} {...filter} />}
     >
       {found.length ? (
         <Rows label="Columns" columns={headings} minWidth={minWidth}>

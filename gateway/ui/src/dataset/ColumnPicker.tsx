@@ -1,5 +1,6 @@
 import { Select } from "@mantine/core";
 
+import { clearable } from "../governance/pickers";
 import { Inline } from "./Inline";
 
 interface ColumnPickerProps {
@@ -18,8 +19,7 @@ export function ColumnPicker({ columns, value, onChange }: ColumnPickerProps) {
         label="Column"
         placeholder="All"
         searchable
-        clearable
-        clearButtonProps={{ "aria-label": "Clear Column" }}
+        {...clearable("Column")}
         limit={100}
         nothingFoundMessage="No such column"
         data={names.map((label) => ({ value: `:${label}`, label }))}

@@ -5,12 +5,12 @@ import { useState } from "react";
 import type { Schema } from "../api/types";
 import { TagsPicker } from "../governance/pickers";
 import { DatasetLink, TagBadges } from "../parts/labels";
+import { Name } from "../parts/Name";
 import { Card } from "../parts/Page";
 import { Rows } from "../parts/Rows";
 import { Empty } from "../parts/states";
 import { ColumnList } from "./ColumnList";
 import { CurationForm, mayLabel } from "./CurationForm";
-import { Name } from "./Name";
 
 interface Of {
   dataset: Schema<"Dataset">;

@@ -1,11 +1,9 @@
-import { Button, Group, Modal, Stack } from "@mantine/core";
-import { useMutation } from "@tanstack/react-query";
-import type { FormEvent, ReactNode } from "react";
+import type { ReactNode } from "react";
 
-import { api } from "../api/client";
+import { curate } from "../api/datasets";
 import type { Schema } from "../api/types";
+import { FormDialog } from "../parts/FormDialog";
 import { done } from "../parts/labels";
-import { FormError } from "../parts/states";
 
 /** Whether the caller may set tags and a class. The gateway keeps those that policies select on for stewards. */
 export const mayLabel = ({ actions }: Schema<"Dataset">): boolean =>
@@ -22,34 +20,14 @@ interface CurationFormProps {
 
 /** A dialog that changes what is said of a dataset. It is open while it is mounted. */
 export function CurationForm({ title, dataset: { id, name }, change, onClose, children }: CurationFormProps) {
-  const saving = useMutation({
-    mutationFn: () => api.PATCH("/v1/datasets/{dataset}", { params: { path: { dataset: id } }, body: change }),
-    onSuccess: ({ data }) => {
-      done(data ? `Saved ${name}` : `Saved ${name}, which a policy now hides from you`);
-      onClose();
-    },
-  });
-  const submit = (event: FormEvent) => {
-    event.preventDefault();
-    if (Object.keys(change).length) saving.mutate();
-    else onClose();
-  };
+  async function save() {
+    if (!Object.keys(change).length) return;
+    const { data } = await curate(id, change);
+    done(data ? `Saved ${name}` : `Saved ${name}, which a policy now hides from you`);
+  }
   return (
-    <Modal opened title={title} onClose={onClose} closeOnClickOutside={false}>
-      <form onSubmit={submit}>
-        <Stack>
-          {children}
-          <FormError error={saving.error} />
-          <Group justify="flex-end" gap="xs">
-            <Button variant="default" onClick={onClose}>
-              Cancel
-            </Button>
-            <Button type="submit" loading={saving.isPending}>
-              Save
-            </Button>
-          </Group>
-        </Stack>
-      </form>
-    </Modal>
+    <FormDialog title={title} verb="Save" act={save} onClose={onClose}>
+      {children}
+    </FormDialog>
   );
 }

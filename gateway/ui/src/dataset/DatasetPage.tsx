@@ -1,18 +1,18 @@
 import { Anchor, Group } from "@mantine/core";
-import { useQuery } from "@tanstack/react-query";
 import { Database } from "lucide-react";
 import { Link, useParams } from "react-router";
 
-import { api, body } from "../api/client";
+import { api } from "../api/client";
+import { useDataset } from "../api/datasets";
 import type { Schema } from "../api/types";
 import { to } from "../parts/links";
 import { About } from "./About";
 import { Access } from "./access/Access";
+import { QueryButton, RemoveButton } from "./buttons";
 import { Columns } from "./Columns";
 import { Download } from "./Download";
-import { History } from "./History";
 import { FileDialect, Joins, Lineage } from "./heavy";
-import { QueryButton, RemoveButton } from "./buttons";
+import { History } from "./History";
 import { PreviewTab } from "./PreviewTab";
 import { Awaited, Sheet, type Tab } from "./Sheet";
 import { ViewPage } from "./ViewPage";
@@ -24,10 +24,7 @@ export function DatasetPage() {
 }
 
 function Found({ address }: { address: string }) {
-  const found = useQuery({
-    queryKey: ["dataset", address],
-    queryFn: () => body(api.GET("/v1/datasets/{dataset}", { params: { path: { dataset: address } } })),
-  });
+  const found = useDataset(address);
   return (
     <Awaited query={found} address={address}>
       {(dataset) => <Described address={address} dataset={dataset} />}

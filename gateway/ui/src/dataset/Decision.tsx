@@ -6,14 +6,11 @@ import type { ReactNode } from "react";
 import { api, body } from "../api/client";
 import { explain } from "../api/problem";
 import type { Schema } from "../api/types";
+import { ActionBadges, effectOf, PolicyLinks } from "../parts/access";
 import { DatasetLink } from "../parts/labels";
 import { Rows } from "../parts/Rows";
 import { Loaded } from "../parts/states";
 import { counted } from "../parts/words";
-import { ActionBadges } from "./actions";
-import { PolicyLinks } from "./PolicyLinks";
-
-const EFFECTS: Record<string, string> = { allow: "green", deny: "red", filter: "blue", mask: "orange" };
 
 /** What a user gets of a dataset, and by which policies. It is for administrators and the dataset's stewards. */
 export function Decision({ dataset, user }: { dataset: string; user: string }) {
@@ -130,7 +127,7 @@ function Applied({ rules }: { rules: Schema<"AppliedRule">[] }) {
               </Table.Td>
               <Table.Td>
                 <Group gap={6}>
-                  <Badge color={EFFECTS[effect]}>{effect}</Badge>
+                  <Badge color={effectOf(effect)?.color}>{effect}</Badge>
                   {(effect === "allow" || effect === "deny") && actions.join(", ")}
                 </Group>
               </Table.Td>

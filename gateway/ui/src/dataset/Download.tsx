@@ -11,10 +11,6 @@ const ROWS = [
 /** Its bytes come with their own name. JSON rows come instead if a policy has since hidden part of the file. */
 const BYTES = { label: "The file as it is stored", extension: "json", accept: "*/*" };
 
-/** Only those who may read all of a file are told its size. */
-const isOneFile = ({ sql_name, path, sheet, bytes }: Schema<"Dataset">): boolean =>
-  !sql_name || (/[^/]$/.test(path ?? "") && typeof sheet !== "string" && typeof bytes === "number");
-
 export function Download({ dataset }: { dataset: Schema<"Dataset"> }) {
   const choice = ({ label, extension, accept }: typeof BYTES): Choice => ({
     label,
@@ -32,7 +28,7 @@ export function Download({ dataset }: { dataset: Schema<"Dataset"> }) {
     },
   });
   const groups = [
-    { title: "Its bytes", choices: isOneFile(dataset) ? [choice(BYTES)] : [] },
+    { title: "Its bytes", choices: dataset.is_file ? [choice(BYTES)] : [] },
     { title: "All rows that you may read", choices: dataset.sql_name ? ROWS.map(choice) : [] },
   ];
   return <DownloadMenu groups={groups} size="sm" />;

@@ -5,8 +5,8 @@ import { usePages } from "../api/pages";
 import type { Schema } from "../api/types";
 import { Card } from "../parts/Page";
 import { More } from "../parts/Rows";
+import { SchemaChanges } from "../parts/SchemaChanges";
 import { Empty, Loaded } from "../parts/states";
-import { ChangeList } from "./ChangeList";
 
 export function History({ dataset: { id } }: { dataset: Schema<"Dataset"> }) {
   const changes = usePages(["dataset", id, "changes"], (cursor, signal) =>
@@ -20,7 +20,7 @@ export function History({ dataset: { id } }: { dataset: Schema<"Dataset"> }) {
       <Loaded query={changes}>
         {(all) =>
           all.length ? (
-            <ChangeList changes={all} />
+            <SchemaChanges changes={all} />
           ) : (
             <Empty icon={HistoryIcon} title="No change has been found">
               Each harvest after a source&apos;s first records the columns that were added, dropped or retyped.

@@ -4,12 +4,12 @@ import { Suspense } from "react";
 import type { Schema } from "../api/types";
 import { UserPicker } from "../governance/pickers";
 import { Card } from "../parts/Page";
+import { FIRST_ROWS, firstRows } from "../parts/sql";
 import { Empty, Loading, NotPermitted } from "../parts/states";
+import { useParam } from "../parts/useParam";
 import { useMe } from "../session/me";
 import { Preview } from "./heavy";
-import { useChoice } from "./hooks";
 import { Inline } from "./Inline";
-import { FIRST_ROWS, firstRows } from "./sql";
 
 export function PreviewTab({
   sql_name,
@@ -17,7 +17,7 @@ export function PreviewTab({
   location,
 }: Pick<Schema<"Dataset">, "sql_name" | "actions" | "location">) {
   const { admin } = useMe();
-  const [chosen, choose] = useChoice("as");
+  const [chosen, choose] = useParam("as");
   const user = admin ? chosen : null;
   if (!location && !actions.includes("read")) {
     return (

@@ -1,17 +1,17 @@
 import { Stack, Table } from "@mantine/core";
 import { useQuery } from "@tanstack/react-query";
 
-import { api, body } from "../api/client";
+import { api, body, byName } from "../api/client";
 import type { Schema } from "../api/types";
+import { Facts } from "../parts/Facts";
+import { Name } from "../parts/Name";
 import { Card } from "../parts/Page";
+import { quoted } from "../parts/sql";
 import { Warnings } from "../parts/states";
 import { useMe } from "../session/me";
-import { quoted } from "../workbench/catalog/names";
 import { QueryButton, RemoveButton } from "./buttons";
 import { ColumnList } from "./ColumnList";
-import { Fact, Facts } from "./Facts";
 import { Editor, Lineage } from "./heavy";
-import { Name } from "./Name";
 import { PreviewTab } from "./PreviewTab";
 import { Awaited, Sheet } from "./Sheet";
 
@@ -19,7 +19,7 @@ import { Awaited, Sheet } from "./Sheet";
 export function ViewPage({ address, name }: { address: string; name: string }) {
   const found = useQuery({
     queryKey: ["view", name],
-    queryFn: () => body(api.GET("/v1/views/{name}", { params: { path: { name } } })),
+    queryFn: () => body(api.GET("/v1/views/{name}", byName(name))),
   });
   return (
     <Awaited query={found} address={address}>
@@ -66,10 +66,7 @@ function Described({ address, name, view }: { address: string; name: string; vie
       actions={
         <>
           {(admin || steward) && (
-            <RemoveButton
-              name={`views.${name}`}
-              remove={() => api.DELETE("/v1/views/{name}", { params: { path: { name } } })}
-            >
+            <RemoveButton name={`views.${name}`} remove={() => api.DELETE("/v1/views/{name}", byName(name))}>
               Its SQL is deleted for good, and queries that read it will fail. The data is not touched.
             </RemoveButton>
           )}
@@ -94,14 +91,13 @@ function Described({ address, name, view }: { address: string; name: string; vie
       aside={
         <aside aria-label="About">
           <Card title="About">
-            <Facts>
-              <Fact name="Description" none="Nobody has described it yet.">
-                {view.description}
-              </Fact>
-              <Fact name="Access">
-                It runs with its reader&apos;s rights, under the policies of the datasets that it reads.
-              </Fact>
-            </Facts>
+            <Facts
+              layout="column"
+              facts={[
+                ["Description", view.description, "Nobody has described it yet."],
+                ["Access", "It runs with its reader's rights, under the policies of the datasets that it reads."],
+              ]}
+            />
           </Card>
         </aside>
       }

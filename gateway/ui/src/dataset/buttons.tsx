@@ -7,7 +7,7 @@ import { Link, useNavigate } from "react-router";
 import { Confirm } from "../parts/Confirm";
 import { done } from "../parts/labels";
 import { toSql } from "../parts/links";
-import { firstRows } from "./sql";
+import { firstRows } from "../parts/sql";
 
 export function QueryButton({ table }: { table: string }) {
   return (

@@ -1,14 +1,16 @@
 // What the pages' lists share: tabs and filters that live in the address, and showing a long one in parts.
-import { Button, Group, Select, Tabs, TextInput } from "@mantine/core";
-import { Search, SearchX } from "lucide-react";
-import { type ReactNode, useState } from "react";
+import { Button, Group, Select } from "@mantine/core";
+import { SearchX } from "lucide-react";
+import type { ReactNode } from "react";
 import { useSearchParams } from "react-router";
 
-import { More, Rows } from "../parts/Rows";
+import { FilterBox } from "../parts/FilterBox";
+import { More, Rows, useFirst } from "../parts/Rows";
 import { Empty } from "../parts/states";
+import { Tabbed } from "../parts/Tabbed";
+import { useParam, useTypedParam } from "../parts/useParam";
 import classes from "./lists.module.css";
 import { clearable } from "./pickers";
-import { useParam } from "./useParam";
 
 const STEP = 50;
 
@@ -23,20 +25,9 @@ export function PageTabs({ tabs }: { tabs: [Tab, ...Tab[]] }) {
   const [params, setParams] = useSearchParams();
   const open = tabs.find(({ value }) => value === params.get("tab")) ?? tabs[0];
   return (
-    <Tabs value={open.value} onChange={(tab) => setParams(tab && tab !== tabs[0].value ? { tab } : {})}>
-      <Tabs.List mb="md">
-        {tabs.map(({ value, label }) => (
-          <Tabs.Tab key={value} value={value}>
-            {label}
-          </Tabs.Tab>
-        ))}
-      </Tabs.List>
-      {tabs.map(({ value, content }) => (
-        <Tabs.Panel key={value} value={value}>
-          {value === open.value && content}
-        </Tabs.Panel>
-      ))}
-    </Tabs>
+    <Tabbed tabs={tabs} open={open.value} onChange={(tab) => setParams(tab === tabs[0].value ? {} : { tab })}>
+      {open.content}
+    </Tabbed>
   );
 }
 
@@ -50,26 +41,12 @@ export function Toolbar({ children }: { children: ReactNode }) {
 
 /** Keeps its words in the parameter `q`. */
 export function WordsFilter({ label }: { label: string }) {
-  const [words, setWords] = useParam("q");
-  // The address follows a keystroke too late to hold the caret in its place.
-  const [typed, setTyped] = useState<string>();
-  return (
-    <TextInput
-      type="search"
-      aria-label={label}
-      placeholder={label}
-      leftSection={<Search size={15} aria-hidden />}
-      flex="1 1 240px"
-      value={typed ?? words}
-      onChange={({ target: { value } }) => (setTyped(value), setWords(value))}
-      onBlur={() => setTyped(undefined)}
-    />
-  );
+  return <FilterBox label={label} flex="1 1 240px" {...useTypedParam("q")} />;
 }
 
 /** Whether texts have each of the words of the `WordsFilter`. */
 export function useWords(): (texts: (string | null | undefined)[]) => boolean {
-  const words = useParam("q")[0].toLowerCase().split(/\s+/);
+  const words = (useParam("q")[0] ?? "").toLowerCase().split(/\s+/);
   return (texts) => {
     const text = texts.join(" ").toLowerCase();
     return words.every((word) => text.includes(word));
@@ -96,7 +73,7 @@ export function ChoiceFilter({ param, label, data, placeholder }: ChoiceFilterPr
       limit={STEP}
       flex={{ base: "1 1 140px", sm: "0 0 190px" }}
       data={isKnown ? data : [value, ...data]}
-      value={value || null}
+      value={value}
       onChange={setValue}
     />
   );
@@ -127,12 +104,11 @@ interface LongRowsProps<T> extends Omit<Parameters<typeof Rows>[0], "children"> 
 
 /** A table of items that are all at hand, but may be too many to draw at once. */
 export function LongRows<T>({ items, after, children, ...rows }: LongRowsProps<T>) {
-  const [count, setCount] = useState(STEP);
-  const fetchNextPage = () => setCount(count * 2);
+  const [shown, more] = useFirst(items, STEP);
   return (
     <>
-      <Rows {...rows}>{items.slice(0, count).map((item) => children(item))}</Rows>
-      {items.length > count ? <More query={{ hasNextPage: true, isFetchingNextPage: false, fetchNextPage }} /> : after}
+      <Rows {...rows}>{shown.map((item) => children(item))}</Rows>
+      {more.hasNextPage ? <More query={more} /> : after}
     </>
   );
 }

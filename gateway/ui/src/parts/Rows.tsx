@@ -1,5 +1,5 @@
 import { Button, Center, Table } from "@mantine/core";
-import type { ReactNode } from "react";
+import { type ReactNode, useState } from "react";
 
 interface RowsProps {
   label: string;
@@ -10,7 +10,7 @@ interface RowsProps {
   children: ReactNode;
 }
 
-/** A table of things in the catalog. A query's rows go in a `ResultGrid`. */
+/** A table of things in the catalog. A query's rows go in a `Grid`. */
 export function Rows({ label, columns, minWidth = 640, children }: RowsProps) {
   return (
     <div
@@ -47,4 +47,15 @@ export function More({
       </Button>
     </Center>
   );
+}
+
+/** The first of a long list that is already here, and what `More` needs to show the rest. */
+export function useFirst<T>(items: readonly T[], step: number) {
+  const [count, setCount] = useState(step);
+  const more = {
+    hasNextPage: items.length > count,
+    isFetchingNextPage: false,
+    fetchNextPage: () => setCount(count * 2),
+  };
+  return [items.slice(0, count), more] as const;
 }

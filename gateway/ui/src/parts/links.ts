@@ -10,6 +10,12 @@ export const to = {
   policy: (name: string) => `/policies/${part(name)}`,
   /** With the members of its `on`. */
   newPolicy: (on: Record<string, string> = {}) => `/new-policy?${query(on)}`,
+  policiesOf: (party: string, tab?: string) => `/policies?${query(tab ? { tab, party } : { party })}`,
+  policyChanges: (name: string) => `/receipts/changes?${query({ kind: "policy", name })}`,
+  user: (user: string) => `/users?${query({ user })}`,
+  members: (group: string) => `/users?${query({ group })}`,
+  tag: (tag: string) => `/tags?${query({ tag })}`,
+  suggestions: (source: string) => `/suggestions?${query({ source })}`,
   template: (name: string) => `/templates/${part(name)}`,
   receipt: (id: string) => `/receipts/${id}`,
   /** With the parameters of `GET /v1/datasets`. */

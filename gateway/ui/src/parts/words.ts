@@ -38,3 +38,5 @@ export function ago(time: string): string {
 
 export const moment = (time: string): string =>
   new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "long" });
+
+export const capital = (word: string) => word.charAt(0).toUpperCase() + word.slice(1);

@@ -1,11 +1,12 @@
 import { Stack } from "@mantine/core";
 import { useEffect } from "react";
 
+import { useReceipt } from "../api/receipts";
 import { Failure, Loading } from "../parts/states";
 import { askSql } from "./ask";
 import { Grid } from "./grid/Grid";
 import { heightFor } from "./grid/layout";
-import { maskedColumns, useReceipt } from "./receipt";
+import { maskedColumns } from "./masked";
 import { Shortfall } from "./Shortfall";
 import { useRun } from "./useRun";
 

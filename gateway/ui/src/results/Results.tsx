@@ -3,12 +3,13 @@ import { Ban, ChartColumn, Table2, Workflow } from "lucide-react";
 import { lazy, type ReactNode, Suspense, useState } from "react";
 
 import { explain } from "../api/problem";
+import { useReceipt } from "../api/receipts";
 import { Empty, FormError, Loaded, Loading, NotPermitted } from "../parts/states";
 import type { Setup } from "./chart/points";
 import { Download } from "./download/Download";
 import { Grid } from "./grid/Grid";
+import { maskedColumns } from "./masked";
 import { Explained, isExplained } from "./plan/Explained";
-import { maskedColumns, useReceipt } from "./receipt";
 import classes from "./Results.module.css";
 import { Shortfall } from "./Shortfall";
 import { Status } from "./Status";

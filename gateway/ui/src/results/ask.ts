@@ -1,4 +1,4 @@
-import { api } from "../api/client";
+import { api, byName } from "../api/client";
 import type { Schema } from "../api/types";
 
 /** Sends a query, and gives the answer with its body unread. Without `accept` the gateway chooses the format. */
@@ -16,7 +16,7 @@ export const askTemplate =
   (name: string, params: Record<string, unknown>): Ask =>
   async (signal, accept) => {
     const body = { params } as Schema<"Values">;
-    const request = { params: { path: { name } }, body, ...streamed(signal, accept) };
+    const request = { ...byName(name), body, ...streamed(signal, accept) };
     return (await api.POST("/v1/templates/{name}/run", request)).response;
   };
 

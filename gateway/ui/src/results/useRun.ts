@@ -1,11 +1,11 @@
 import { useCallback, useEffect, useMemo, useRef, useState } from "react";
 
 import { Problem } from "../api/problem";
+import { fetchReceipt, queryIdOf } from "../api/receipts";
 import type { Answer } from "./answer";
 import type { Ask } from "./ask";
 import { broken, readRows } from "./reading/rows";
 import { sparqlTable } from "./reading/sparql";
-import { fetchReceipt, queryIdOf } from "./receipt";
 
 export interface Outcome extends Answer {
   /** Only with `done` are the rows the whole answer. */

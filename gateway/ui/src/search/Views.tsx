@@ -6,15 +6,13 @@ import { useViews } from "../api/lists";
 import { KindIcon } from "../parts/labels";
 import { toSql } from "../parts/links";
 import { Card } from "../parts/Page";
+import { firstRows, spelled } from "../parts/sql";
 import { FormError } from "../parts/states";
-import { spelled } from "../workbench/catalog/names";
 import { Marked } from "./Marked";
 import { hasAll, wordsOf } from "./matching";
 import classes from "./Search.module.css";
 
 const AT_FIRST = 3;
-
-const selectFrom = (name: string) => `SELECT *\nFROM ${spelled(["views", name])}\nLIMIT 100`;
 
 /** The gateway's views that have the words. They are not datasets, so the index does not hold them. */
 export function Views({ text }: { text: string }) {
@@ -39,7 +37,7 @@ export function Views({ text }: { text: string }) {
             <KindIcon type="gateway_view" />
           </div>
           <div className={classes.body}>
-            <Anchor component={Link} {...toSql(selectFrom(name ?? ""))} fw={600}>
+            <Anchor component={Link} {...toSql(firstRows(spelled(["views", name ?? ""])))} fw={600}>
               <Marked text={`views.${name}`} words={words} />
             </Anchor>
             <Text lineClamp={2} c={description ? undefined : "dimmed"}>

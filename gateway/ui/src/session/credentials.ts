@@ -39,10 +39,16 @@ export function forget(why?: string): void {
   keep(null);
 }
 
+/** Whoever signs out may be leaving the machine, so the tab keeps nothing. A sign-in that lapses keeps its drafts. */
+function leave(): void {
+  sessionStorage.clear();
+  forget();
+}
+
 /** Also in the other tabs that have the same token. */
 export function signOut(): void {
   tell({ kind: "signed-out", token: current?.token });
-  forget();
+  leave();
 }
 
 export async function borrow(): Promise<void> {
@@ -62,5 +68,5 @@ export async function borrow(): Promise<void> {
 tabs.addEventListener("message", ({ data }: MessageEvent<Message>) => {
   // A refresh token works once, so it stays with the tab that got it.
   if (data.kind === "ask" && current) tell({ kind: "give", given: { token: current.token } });
-  if (data.kind === "signed-out" && current && current.token === data.token) forget();
+  if (data.kind === "signed-out" && current && current.token === data.token) leave();
 });

@@ -1,12 +1,13 @@
 import { Button, Group, Radio, SimpleGrid, Text } from "@mantine/core";
 import { useState } from "react";
-import { Link, useSearchParams } from "react-router";
+import { Link } from "react-router";
 
 import { api, body } from "../api/client";
 import type { Schema } from "../api/types";
 import { to } from "../parts/links";
 import { Card, Page } from "../parts/Page";
 import { Loaded, NotPermitted } from "../parts/states";
+import { useParam } from "../parts/useParam";
 import { counted } from "../parts/words";
 import { useMe } from "../session/me";
 import { type Connector, connectorOf, SCHEME, schemeOf, useConnectors } from "./connectors";
@@ -47,12 +48,12 @@ function NewSource({
   connectors: Connector[];
   onAdded: (source: Schema<"Registered">) => void;
 }) {
-  const [search, setSearch] = useSearchParams();
+  const [picked, setPicked] = useParam("connector");
   const [draft, setDraft] = useState(draftOf);
-  const connector = connectorOf(connectors, schemeOf(draft.url) ?? search.get("connector"));
+  const connector = connectorOf(connectors, schemeOf(draft.url) ?? picked);
   const choices = families(connectors);
   const pick = (scheme: string) => {
-    setSearch({ connector: scheme }, { replace: true, preventScrollReset: true });
+    setPicked(scheme);
     setDraft({ ...draft, url: draft.url.replace(SCHEME, `${scheme}://`) });
   };
   return (

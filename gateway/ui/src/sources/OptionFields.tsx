@@ -1,7 +1,8 @@
-import { Badge, Code, Group, SimpleGrid, Stack, Text, TextInput, UnstyledButton } from "@mantine/core";
-import { ChevronDown, ChevronRight, Search } from "lucide-react";
+import { Badge, Code, Group, SimpleGrid, Stack, Text, UnstyledButton } from "@mantine/core";
+import { ChevronDown, ChevronRight } from "lucide-react";
 import { useState } from "react";
 
+import { FilterBox } from "../parts/FilterBox";
 import type { Connector } from "./connectors";
 import { type Draft, withValue } from "./draft";
 import { OptionInput, SecretInput } from "./inputs";
@@ -40,15 +41,12 @@ export function OptionFields({ connector, draft, onChange, secrets }: OptionFiel
           {!isOpen && !set.length && !draft.tables.length && <Text c="dimmed">None is set</Text>}
         </Group>
         {isOpen && (
-          <TextInput
-            type="search"
+          <FilterBox
             size="xs"
             w={{ base: "100%", xs: 220 }}
-            aria-label="Filter the options"
-            placeholder="Filter the options"
-            leftSection={<Search size={14} aria-hidden />}
+            label="Filter the options"
             value={filter}
-            onChange={(event) => setFilter(event.currentTarget.value)}
+            onChange={setFilter}
             onKeyDown={(event) => event.key === "Enter" && event.preventDefault()}
           />
         )}

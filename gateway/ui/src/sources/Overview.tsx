@@ -1,10 +1,10 @@
 import { Alert, Anchor, Button, Code, SimpleGrid, Stack, Text } from "@mantine/core";
 import { Unplug } from "lucide-react";
-import { Fragment, type ReactNode } from "react";
 import { Link } from "react-router";
 
 import { explain } from "../api/problem";
 import type { Schema } from "../api/types";
+import { type Fact, Facts } from "../parts/Facts";
 import { Time } from "../parts/labels";
 import { to } from "../parts/links";
 import { Card } from "../parts/Page";
@@ -12,10 +12,7 @@ import { counted } from "../parts/words";
 import { connectorOf, schemeOf, useConnectors } from "./connectors";
 import { kindOf } from "./kinds";
 import { type Governed, useSource } from "./source";
-import classes from "./sources.module.css";
 import { SourceWarnings } from "./SourceWarnings";
-
-type Fact = [label: string, value: ReactNode];
 
 const STATES: Record<string, string> = {
   busy: "All of its connections are in use, so it was not asked whether it is up.",
@@ -75,11 +72,11 @@ export function Overview({ source }: { source: Governed }) {
       <SimpleGrid cols={{ base: 1, md: 2 }} style={{ alignItems: "start" }}>
         <Stack miw={0}>
           <Card title="About">
-            <Facts facts={about} />
+            <Facts layout="beside" facts={about} />
           </Card>
           {options.length > 0 && (
             <Card title="Options">
-              <Facts facts={options} />
+              <Facts layout="beside" facts={options} />
             </Card>
           )}
         </Stack>
@@ -100,7 +97,7 @@ function Capabilities({ capabilities: own, isPushed }: { capabilities: Schema<"C
   return (
     <Card title="Capabilities">
       <Stack gap="sm">
-        <Facts facts={facts} />
+        <Facts layout="beside" facts={facts} />
         {!isPushed && (
           <Text c="dimmed">These are the connector&apos;s. This source has the option pushdown turned off.</Text>
         )}
@@ -108,27 +105,14 @@ function Capabilities({ capabilities: own, isPushed }: { capabilities: Schema<"C
           <details>
             <summary style={{ cursor: "pointer" }}>Its types, and what they are in SQL</summary>
             <Stack mt="sm">
-              <Facts facts={own.types.map(({ native_type, type }) => [native_type, <Code>{type}</Code>])} />
+              <Facts
+                layout="beside"
+                facts={own.types.map(({ native_type, type }) => [native_type, <Code>{type}</Code>])}
+              />
             </Stack>
           </details>
         )}
       </Stack>
     </Card>
-  );
-}
-
-/** One without a value is left out. */
-function Facts({ facts }: { facts: Fact[] }) {
-  return (
-    <dl className={classes.facts}>
-      {facts
-        .filter(([, value]) => value)
-        .map(([label, value], at) => (
-          <Fragment key={at}>
-            <dt>{label}</dt>
-            <dd>{value}</dd>
-          </Fragment>
-        ))}
-    </dl>
   );
 }

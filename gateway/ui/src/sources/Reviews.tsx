@@ -4,6 +4,7 @@ import { Link } from "react-router";
 import { explain } from "../api/problem";
 import type { Schema } from "../api/types";
 import { DatasetLink, TagBadges } from "../parts/labels";
+import { to } from "../parts/links";
 import { Card } from "../parts/Page";
 import { Few } from "./Few";
 
@@ -11,7 +12,7 @@ import { Few } from "./Few";
 export function Reviews({ reviews, source }: { reviews: Schema<"Review">[]; source: string }) {
   if (!reviews.length) return null;
   const link = (
-    <Anchor component={Link} to={`/suggestions?${new URLSearchParams({ source })}`}>
+    <Anchor component={Link} to={to.suggestions(source)}>
       Review the suggestions
     </Anchor>
   );

@@ -1,22 +1,23 @@
-import { Button, Group, Stack, Tabs } from "@mantine/core";
+import { Button, Group } from "@mantine/core";
 import { useMutation } from "@tanstack/react-query";
 import { History, RefreshCw } from "lucide-react";
 import { useNavigate, useParams } from "react-router";
 
 import { cache } from "../api/cache";
-import { api, body } from "../api/client";
+import { api, body, byName } from "../api/client";
 import { usePages } from "../api/pages";
-import { ChangeList } from "../dataset/ChangeList";
 import { to } from "../parts/links";
 import { Card, Page } from "../parts/Page";
 import { More } from "../parts/Rows";
+import { SchemaChanges } from "../parts/SchemaChanges";
 import { Empty, Failure, FormError, Loaded, Loading, NotPermitted } from "../parts/states";
+import { Tabbed } from "../parts/Tabbed";
 import { useMe } from "../session/me";
 import { HarvestOutcome } from "./HarvestOutcome";
 import { HarvestProgress } from "./HarvestProgress";
 import { useHarvestEnd, useHarvests } from "./harvests";
 import { Overview } from "./Overview";
-import { isGoverned, named, type Source, useSource } from "./source";
+import { isGoverned, type Source, useSource } from "./source";
 import { SourceDatasets } from "./SourceDatasets";
 import { SourceSettings } from "./SourceSettings";
 import { StateBadge } from "./StateBadge";
@@ -43,7 +44,7 @@ function Shown({ source, tab: asked, error }: { source: Source; tab?: string; er
   const canHarvest = !!governed && governed.state !== "external";
   const harvests = useHarvests(undefined, canHarvest);
   const harvest = useMutation({
-    mutationFn: () => body(api.POST("/v1/sources/{name}/harvest", named(name))),
+    mutationFn: () => body(api.POST("/v1/sources/{name}/harvest", byName(name))),
     // Until the next poll, it would pass for someone else's.
     onSettled: () => harvests.refetch(),
   });
@@ -79,28 +80,17 @@ function Shown({ source, tab: asked, error }: { source: Source; tab?: string; er
       {!harvest.isPending && running > 0 && tab !== "settings" && <HarvestProgress source={name} />}
       <FormError error={harvest.error ?? error} />
       {harvest.data && <HarvestOutcome source={name} harvest={harvest.data} onClose={harvest.reset} />}
-      <Tabs
-        value={tab}
-        keepMounted={false}
-        onChange={(next) => navigate(to.source(name, next === first ? undefined : (next ?? undefined)))}
+      <Tabbed
+        tabs={[...tabs].map(([value, label]) => ({ value, label }))}
+        open={tab}
+        onChange={(next) => navigate(to.source(name, next === first ? undefined : next))}
       >
-        <Tabs.List>
-          {[...tabs].map(([value, label]) => (
-            <Tabs.Tab key={value} value={value}>
-              {label}
-            </Tabs.Tab>
-          ))}
-        </Tabs.List>
-        <Tabs.Panel value={tab} pt="md">
-          <Stack>
-            {asked === "settings" && !admin && <NotPermitted>Only an administrator can change a source.</NotPermitted>}
-            {tab === "overview" && governed && <Overview source={governed} />}
-            {tab === "datasets" && <SourceDatasets source={name} />}
-            {tab === "changes" && <Changes name={name} />}
-            {tab === "settings" && governed && <SourceSettings source={governed} />}
-          </Stack>
-        </Tabs.Panel>
-      </Tabs>
+        {asked === "settings" && !admin && <NotPermitted>Only an administrator can change a source.</NotPermitted>}
+        {tab === "overview" && governed && <Overview source={governed} />}
+        {tab === "datasets" && <SourceDatasets source={name} />}
+        {tab === "changes" && <Changes name={name} />}
+        {tab === "settings" && governed && <SourceSettings source={governed} />}
+      </Tabbed>
     </Page>
   );
 }
@@ -114,7 +104,7 @@ function Changes({ name }: { name: string }) {
       <Loaded query={changes}>
         {(items) =>
           items.length ? (
-            <ChangeList changes={items} named />
+            <SchemaChanges changes={items} named />
           ) : (
             <Empty icon={History} title="No schema changes">
               Each harvest after the first records the tables and columns that differ, and what that breaks.

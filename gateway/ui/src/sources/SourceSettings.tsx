@@ -3,7 +3,7 @@ import { useState } from "react";
 import { useLocation, useNavigate } from "react-router";
 
 import { cache } from "../api/cache";
-import { api } from "../api/client";
+import { api, byName } from "../api/client";
 import type { Schema } from "../api/types";
 import { Confirm } from "../parts/Confirm";
 import { done } from "../parts/labels";
@@ -14,7 +14,7 @@ import { counted } from "../parts/words";
 import { connectorOf, schemeOf, useConnectors } from "./connectors";
 import { draftOf, type TableOption } from "./draft";
 import { SettingsForm } from "./SettingsForm";
-import { changeSource, type Governed, named } from "./source";
+import { changeSource, type Governed } from "./source";
 
 export function SourceSettings({ source }: { source: Governed }) {
   const navigate = useNavigate();
@@ -68,7 +68,7 @@ export function SourceSettings({ source }: { source: Governed }) {
           verb="Delete"
           onClose={() => setIsDeleting(false)}
           act={async () => {
-            await api.DELETE("/v1/sources/{name}", named(source.name));
+            await api.DELETE("/v1/sources/{name}", byName(source.name));
             done(`Deleted ${source.name}`);
             await navigate("/sources", { replace: true });
             cache.removeQueries({ queryKey: ["sources", source.name] });

@@ -10,7 +10,7 @@ import { connectorOf, schemeOf, useConnectors } from "./connectors";
 import { Few } from "./Few";
 import { literally } from "./patterns";
 import type { Governed } from "./source";
-import { splitWarning } from "./warnings";
+import { lacksTable, matchesNothing, splitWarning } from "./warnings";
 
 /** Each warning that names an option of a table links to where that is set. */
 export function SourceWarnings({ source }: { source: Governed }) {
@@ -21,14 +21,14 @@ export function SourceWarnings({ source }: { source: Governed }) {
     const words = message.split(/\W+/);
     const option = options?.findLast(({ key }) => words.includes(key))?.key;
     if (!option) return undefined;
-    if (!/^(left out|no file or table|its parts differ|it has no tables|it is kept as a raw file)/.test(message)) {
+    if (!lacksTable(message)) {
       return {
         to: to.dataset(`${source.name}.${table}`, "format"),
         children: admin ? "Correct the format" : "See the format",
       };
     }
     // There is no table to open.
-    const state = message.startsWith("no file") ? undefined : { pattern: literally(table), key: option, value: "" };
+    const state = matchesNothing(message) ? undefined : { pattern: literally(table), key: option, value: "" };
     return admin ? { to: to.source(source.name, "settings"), state, children: "Set its options" } : undefined;
   };
   return (

@@ -1,17 +1,17 @@
-import { ActionIcon, Button, Group, Modal, Stack, Table, TextInput, VisuallyHidden } from "@mantine/core";
-import { useMutation } from "@tanstack/react-query";
+import { ActionIcon, Button, Table, TextInput, VisuallyHidden } from "@mantine/core";
 import { Trash2 } from "lucide-react";
 import { useState } from "react";
 
-import { api } from "../api/client";
+import { api, byName } from "../api/client";
 import { useStores } from "../api/lists";
 import { Confirm } from "../parts/Confirm";
+import { FormDialog } from "../parts/FormDialog";
 import { done } from "../parts/labels";
 import { Card } from "../parts/Page";
 import { Rows } from "../parts/Rows";
-import { FormError, Loaded } from "../parts/states";
+import { Loaded } from "../parts/states";
 import { number } from "../parts/words";
-import { named, type Source } from "./source";
+import type { Source } from "./source";
 
 export function Stores({ sources }: { sources: Source[] }) {
   const stores = useStores();
@@ -56,7 +56,7 @@ export function Stores({ sources }: { sources: Source[] }) {
         <Confirm
           title={`Delete the store ${doomed}?`}
           verb="Delete"
-          act={() => api.DELETE("/v1/stores/{name}", named(doomed))}
+          act={() => api.DELETE("/v1/stores/{name}", byName(doomed))}
           onClose={() => setDoomed(undefined)}
         >
           It has no sources. It cannot be deleted while a policy names it.
@@ -68,42 +68,21 @@ export function Stores({ sources }: { sources: Source[] }) {
 
 function NewStore({ onClose }: { onClose: () => void }) {
   const [name, setName] = useState("");
-  const adding = useMutation({
-    mutationFn: () => api.POST("/v1/stores", { body: { name: name.trim() } }),
-    onSuccess: () => {
-      done(`Added the store ${name}`);
-      onClose();
-    },
-  });
+  async function add() {
+    await api.POST("/v1/stores", { body: { name: name.trim() } });
+    done(`Added the store ${name.trim()}`);
+  }
   return (
-    <Modal opened title="Add a store" onClose={onClose}>
-      <form
-        onSubmit={(event) => {
-          event.preventDefault();
-          adding.mutate();
-        }}
-      >
-        <Stack>
-          <TextInput
-            label="Name"
-            description="A store is a group of sources that a policy can name."
-            required
-            data-autofocus
-            autoComplete="off"
-            value={name}
-            onChange={(event) => setName(event.currentTarget.value)}
-          />
-          <FormError error={adding.error} />
-          <Group justify="flex-end" gap="xs">
-            <Button variant="default" onClick={onClose}>
-              Cancel
-            </Button>
-            <Button type="submit" loading={adding.isPending}>
-              Add
-            </Button>
-          </Group>
-        </Stack>
-      </form>
-    </Modal>
+    <FormDialog title="Add a store" verb="Add" act={add} onClose={onClose}>
+      <TextInput
+        label="Name"
+        description="A store is a group of sources that a policy can name."
+        required
+        data-autofocus
+        autoComplete="off"
+        value={name}
+        onChange={(event) => setName(event.currentTarget.value)}
+      />
+    </FormDialog>
   );
 }

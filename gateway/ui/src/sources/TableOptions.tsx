@@ -1,6 +1,7 @@
-import { ActionIcon, Button, Group, NativeSelect, Paper, SimpleGrid, Stack, Text, TextInput } from "@mantine/core";
-import { Plus, X } from "lucide-react";
+import { Button, Group, NativeSelect, Paper, SimpleGrid, Stack, Text, TextInput } from "@mantine/core";
+import { Plus } from "lucide-react";
 
+import { RemoveRow } from "../parts/RemoveRow";
 import type { Option } from "./connectors";
 import type { TableOption } from "./draft";
 import { OptionInput } from "./inputs";
@@ -55,15 +56,7 @@ export function TableOptions({ options, entries, onChange }: TableOptionsProps) 
                   onChange={(value) => change({ value })}
                 />
               </SimpleGrid>
-              <ActionIcon
-                variant="subtle"
-                color="gray"
-                size={36}
-                aria-label={`Remove pattern ${at + 1}`}
-                onClick={() => onChange(entries.toSpliced(at, 1))}
-              >
-                <X size={16} aria-hidden />
-              </ActionIcon>
+              <RemoveRow size={36} what={`pattern ${at + 1}`} onClick={() => onChange(entries.toSpliced(at, 1))} />
             </Group>
           );
         })}

@@ -1,6 +1,7 @@
 // How one file is corrected through its source's options.
-import { api } from "../api/client";
-import { Problem } from "../api/problem";
+
+import { getDataset } from "../api/datasets";
+import { isThere } from "../api/guards";
 import type { Schema } from "../api/types";
 import { columnName, itemsOf, namesOf, patternOf } from "./patterns";
 import { changeSource, getSource, type Governed } from "./source";
@@ -47,13 +48,10 @@ export async function correct(dataset: Schema<"Dataset">, wanted: Correction): P
   const source = await getSource(dataset.source);
   const changes = changesOf(dataset, source, wanted);
   const changed = await changeSource(source.name, { options: Object.fromEntries(changes) });
-  try {
-    await api.GET("/v1/datasets/{dataset}", { params: { path: { dataset: dataset.id } } });
-  } catch (error) {
-    if (!(error instanceof Problem) || error.code !== "not_found") throw error;
+  if (!(await isThere(getDataset(dataset.id)))) {
     const before = [...changes.keys()].map((key) => [key, source.options[key] ?? null]);
     await changeSource(source.name, { options: Object.fromEntries(before) });
     const why = warningsAbout(changed, dataset).join("; ") || "its files would form other tables";
-    throw new Error(`this was taken back, since the dataset would be gone: ${why}`, { cause: error });
+    throw new Error(`this was taken back, since the dataset would be gone: ${why}`);
   }
 }

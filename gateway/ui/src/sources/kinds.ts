@@ -31,7 +31,7 @@ export function kindOf(scheme: string, connectors?: Connector[]): Kind {
   return { label: name || scheme, icon: Plug, example: `${scheme}://${remote ? "host" : ""}/path` };
 }
 
-export interface Family {
+interface Family {
   label: string;
   icon: LucideIcon;
   /** The first stands for them all. */

@@ -1,6 +1,6 @@
 import { useQuery } from "@tanstack/react-query";
 
-import { api, body } from "../api/client";
+import { api, body, byName } from "../api/client";
 import type { Schema } from "../api/types";
 
 /** A source as its stewards and administrators are told of it. */
@@ -10,11 +10,8 @@ export type Source = Omit<Governed, keyof Schema<"SourceDetails">> & Partial<Sch
 
 export const isGoverned = (source: Source): source is Governed => source.state !== undefined;
 
-/** The parameters of a route under `/v1/sources/{name}`. */
-export const named = (name: string) => ({ params: { path: { name } } });
-
 /** It asks the source whether it is up, so it is never polled. */
-export const getSource = (name: string): Promise<Governed> => body(api.GET("/v1/sources/{name}", named(name)));
+export const getSource = (name: string): Promise<Governed> => body(api.GET("/v1/sources/{name}", byName(name)));
 
 export const useSource = (name: string) =>
   useQuery<Source>({
@@ -24,4 +21,4 @@ export const useSource = (name: string) =>
   });
 
 export const changeSource = (name: string, settings: Schema<"SourceSettings">): Promise<Governed> =>
-  body(api.PATCH("/v1/sources/{name}", { ...named(name), body: settings }));
+  body(api.PATCH("/v1/sources/{name}", { ...byName(name), body: settings }));

@@ -1,6 +1,7 @@
-import { Box, CloseButton, Stack, TextInput } from "@mantine/core";
-import { Search } from "lucide-react";
+import { Box, CloseButton, Stack } from "@mantine/core";
 import type { ReactNode } from "react";
+
+import { FilterBox } from "../parts/FilterBox";
 
 interface SearchableProps {
   label: string;
@@ -13,15 +14,13 @@ interface SearchableProps {
 export function Searchable({ label, value, onChange, children }: SearchableProps) {
   return (
     <Stack h="100%" mih={0} gap={0}>
-      <TextInput
+      <FilterBox
+        type="text"
         m={8}
         size="xs"
-        aria-label={label}
-        placeholder={label}
-        leftSection={<Search size={14} aria-hidden />}
+
         rightSection={value && <CloseButton size="sm" aria-label="Clear the search" onClick={() => onChange("")} />}
-        value={value}
-        onChange={(event) => onChange(event.currentTarget.value)}
+        {...{ label, value, onChange }}
       />
       <Box flex="1 1 auto" mih={0} px={8} pb={8} pos="relative" style={{ overflowY: "auto" }}>
         {children}

@@ -2,8 +2,8 @@ import { Button, Drawer, Paper } from "@mantine/core";
 import { useDisclosure, useMediaQuery } from "@mantine/hooks";
 import { PanelLeft, Workflow } from "lucide-react";
 import { useState } from "react";
-import { useSearchParams } from "react-router";
 
+import { useParam } from "../parts/useParam";
 import { askSql } from "../results/ask";
 import { Results } from "../results/Results";
 import { useMe } from "../session/me";
@@ -20,9 +20,8 @@ import classes from "./Workbench.module.css";
 
 export function SqlPage() {
   const me = useMe();
-  const [address, setAddress] = useSearchParams();
-  const asUser = (me.admin && address.get("as")) || null;
-  const setAsUser = (user: string | null) => setAddress(user ? { as: user } : {}, { replace: true });
+  const [chosen, setAsUser] = useParam("as");
+  const asUser = me.admin ? chosen : null;
   const [ranAs, setRanAs] = useState(asUser);
   const bench = useBench("sql", (sql) => {
     setRanAs(asUser);

@@ -2,7 +2,7 @@ import { SimpleGrid, Stack, Text, UnstyledButton } from "@mantine/core";
 
 import classes from "./Workbench.module.css";
 
-export interface Suggestion {
+interface Suggestion {
   name: string;
   description?: string | null;
   take: () => void;

@@ -29,7 +29,7 @@ const withUnrun = ({ text, safe, aside }: Kept, next: string): string[] =>
     ? [...aside.filter((own) => own !== text), text].slice(-MOST_ASIDE)
     : aside;
 
-/** The editor's text. It outlasts a reload and a new sign-in, but not the tab, and each user has their own. */
+/** The editor's text. Each user has their own. It outlasts a reload and a lapsed sign-in, but not the tab or signing out. */
 export function useDraft(language: Language) {
   const key = `vlake.draft.${language}.${useMe().name}`;
   const [kept, keep] = useState(() => load(key));

@@ -2,9 +2,9 @@ import { Group, SimpleGrid, Stack, Text, ThemeIcon } from "@mantine/core";
 import { Check, X } from "lucide-react";
 
 import type { Schema } from "../../api/types";
+import { ACTIONS } from "../../parts/access";
+import { Name } from "../../parts/Name";
 import { Card } from "../../parts/Page";
-import { ACTIONS } from "../actions";
-import { Name } from "../Name";
 import { Audience } from "./Audience";
 import { Readers } from "./Readers";
 
@@ -23,7 +23,7 @@ export function Access({ dataset }: { dataset: Schema<"Dataset"> }) {
             p={0}
             aria-label="Your actions"
           >
-            {ACTIONS.map(({ name, means }) => {
+            {ACTIONS.map(({ value: name, means }) => {
               const may = dataset.actions.includes(name);
               const Icon = may ? Check : X;
               return (

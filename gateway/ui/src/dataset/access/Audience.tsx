@@ -7,18 +7,17 @@ import { usePages } from "../../api/pages";
 import { explain } from "../../api/problem";
 import type { Schema } from "../../api/types";
 import { UserPicker } from "../../governance/pickers";
+import { ActionBadges, PolicyLinks } from "../../parts/access";
 import { to } from "../../parts/links";
 import { Card } from "../../parts/Page";
 import { More, Rows } from "../../parts/Rows";
 import { Loaded } from "../../parts/states";
-import { ActionBadges } from "../actions";
+import { useParam } from "../../parts/useParam";
 import { Decision } from "../Decision";
-import { useChoice } from "../hooks";
 import { Inline } from "../Inline";
-import { PolicyLinks } from "../PolicyLinks";
 
 export function Audience({ dataset: { id, name } }: { dataset: Schema<"Dataset"> }) {
-  const [asked, ask] = useChoice("user");
+  const [asked, ask] = useParam("user");
   const audience = usePages(["dataset", id, "audience"], (cursor, signal) =>
     api.GET("/v1/datasets/{dataset}/audience", {
       params: { path: { dataset: id }, query: { cursor, limit: 50 } },

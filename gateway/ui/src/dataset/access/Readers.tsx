@@ -6,16 +6,16 @@ import { api, body } from "../../api/client";
 import type { Schema } from "../../api/types";
 import { DatasetLink, Time } from "../../parts/labels";
 import { Card } from "../../parts/Page";
-import { More, Rows } from "../../parts/Rows";
+import { More, Rows, useFirst } from "../../parts/Rows";
 import { Empty, Loaded } from "../../parts/states";
+import { useParam } from "../../parts/useParam";
 import { number } from "../../parts/words";
 import { ColumnPicker } from "../ColumnPicker";
-import { useChoice, useFirst } from "../hooks";
 
 const DAYS = 30;
 
 export function Readers({ dataset: { id, variables } }: { dataset: Schema<"Dataset"> }) {
-  const [column, choose] = useChoice("column");
+  const [column, choose] = useParam("column");
   const query = { column: column ?? undefined, since: `${DAYS}d` };
   const readers = useQuery({
     queryKey: ["dataset", id, "readers", query],

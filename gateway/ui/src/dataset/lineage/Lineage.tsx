@@ -7,9 +7,9 @@ import type { Schema } from "../../api/types";
 import { Graph } from "../../graph/Graph";
 import { Card } from "../../parts/Page";
 import { Empty, Loaded, Warnings } from "../../parts/states";
+import { useParam } from "../../parts/useParam";
 import { counted, number } from "../../parts/words";
 import { ColumnPicker } from "../ColumnPicker";
-import { useChoice } from "../hooks";
 import { Inline } from "../Inline";
 import { LineageList } from "./LineageList";
 import { drawn, staleness } from "./nodes";
@@ -27,9 +27,9 @@ const DEPTHS = [1, 2, 3, 5, 10].map((steps) => ({ value: `${steps}`, label: coun
 
 /** The root is a dataset's id, or `views.NAME`. */
 export function Lineage({ root, columns }: { root: string; columns: string[] }) {
-  const [side, setSide] = useChoice("direction");
-  const [steps, setSteps] = useChoice("depth");
-  const [column, setColumn] = useChoice("column");
+  const [side, setSide] = useParam("direction");
+  const [steps, setSteps] = useParam("depth");
+  const [column, setColumn] = useParam("column");
   const direction = DIRECTIONS.find(({ value }) => value === side)?.value ?? "both";
   const depth = DEPTHS.find(({ value }) => value === steps)?.value ?? null;
   const query = { direction, depth: depth ? Number(depth) : undefined, column: column ?? undefined };

@@ -2,10 +2,9 @@ import { Group, Table, Text } from "@mantine/core";
 
 import type { Schema } from "../../api/types";
 import { DatasetLink, Time } from "../../parts/labels";
-import { More, Rows } from "../../parts/Rows";
+import { Name } from "../../parts/Name";
+import { More, Rows, useFirst } from "../../parts/Rows";
 import { duration } from "../../parts/words";
-import { useFirst } from "../hooks";
-import { Name } from "../Name";
 import { kindOf, NodeIcon, pageOf, staleness, State } from "./nodes";
 import type { Placed } from "./walk";
 

@@ -1,18 +1,12 @@
 import { Select } from "@mantine/core";
 import { useDebouncedValue } from "@mantine/hooks";
-import { keepPreviousData, skipToken, useQuery } from "@tanstack/react-query";
+import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { useState } from "react";
 
 import { api, body } from "../../api/client";
 import { explain } from "../../api/problem";
 import type { Schema } from "../../api/types";
 import { clearable } from "../pickers";
-
-export const useDataset = (dataset: string | null | undefined) =>
-  useQuery({
-    queryKey: ["governed-dataset", dataset],
-    queryFn: dataset ? () => body(api.GET("/v1/datasets/{dataset}", { params: { path: { dataset } } })) : skipToken,
-  });
 
 interface DatasetPickerProps {
   value: string | null;
@@ -53,3 +47,4 @@ export function DatasetPicker({ within, ...props }: DatasetPickerProps) {
     />
   );
 }
+export { useDataset } from "../../api/datasets";

@@ -2,17 +2,18 @@ import { Button, Text } from "@mantine/core";
 import { Plus, ShieldCheck } from "lucide-react";
 import { Link } from "react-router";
 
+import { usePolicies } from "../../api/lists";
+import { EFFECTS } from "../../parts/access";
 import { to } from "../../parts/links";
 import { Card, Page } from "../../parts/Page";
 import { Empty, Loaded } from "../../parts/states";
+import { useParam } from "../../parts/useParam";
 import { number } from "../../parts/words";
 import { useMe } from "../../session/me";
 import { ChoiceFilter, NoMatch, PageTabs, Toolbar, useWords, WordsFilter } from "../lists";
-import { useParam } from "../useParam";
 import { ForStewards } from "./ForStewards";
-import { EFFECTS, isGrant, partiesOf, type Policy, validity } from "./policy";
+import { isGrant, partiesOf, type Policy, validity } from "./policy";
 import { PolicyRows } from "./PolicyRows";
-import { usePolicies } from "./usePolicies";
 
 const STATES = [
   { value: "current", label: "Valid now" },

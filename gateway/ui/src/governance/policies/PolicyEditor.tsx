@@ -3,12 +3,12 @@ import { History, Trash2 } from "lucide-react";
 import { useRef, useState } from "react";
 import { useNavigate } from "react-router";
 
-import { api, body } from "../../api/client";
+import { api, body, byName } from "../../api/client";
+import { conflict, requireUnused } from "../../api/guards";
 import { done } from "../../parts/labels";
 import { to } from "../../parts/links";
 import { Card, Page } from "../../parts/Page";
 import { Warnings } from "../../parts/states";
-import { conflict, requireUnused } from "../names";
 import { ChangeDialog } from "../preview/ChangeDialog";
 import { Impacts } from "../preview/Impacts";
 import { usePreview } from "../preview/usePreview";
@@ -22,11 +22,10 @@ import { ViewAs } from "./ViewAs";
 export const BACK = { to: "/policies", label: "Policies" };
 
 const isSame = (one: Policy, other: Policy) => JSON.stringify(one) === JSON.stringify(other);
-const at = (name: string) => ({ params: { path: { name } } });
 
 /** Refuses to replace any policy but the version that the form began with. */
 async function requireUnchanged(name: string, version: string | undefined): Promise<void> {
-  const lookUp = body(api.GET("/v1/policies/{name}", at(name)));
+  const lookUp = body(api.GET("/v1/policies/{name}", byName(name)));
   if (!version) return requireUnused("policy", name, lookUp);
   if ((await lookUp).version !== version) {
     throw conflict("this policy has been changed since you opened it; reload the page to see it as it now is");
@@ -59,7 +58,7 @@ export function PolicyEditor({ first }: { first: Policy }) {
 
   async function save() {
     await check();
-    const saved = await body(api.PUT("/v1/policies/{name}", { ...at(name), body: policy }));
+    const saved = await body(api.PUT("/v1/policies/{name}", { ...byName(name), body: policy }));
     done(`Saved the policy ${name}`);
     setTried(undefined);
     setBase(saved);
@@ -68,7 +67,7 @@ export function PolicyEditor({ first }: { first: Policy }) {
   }
 
   async function remove() {
-    await api.DELETE("/v1/policies/{name}", at(name));
+    await api.DELETE("/v1/policies/{name}", byName(name));
     done(`Deleted the policy ${name}`);
     await navigate(BACK.to, { replace: true, state: SETTLED });
   }

@@ -1,7 +1,7 @@
 import { SimpleGrid, Stack, Text, TextInput } from "@mantine/core";
 
+import { NAME_FIELD } from "../../parts/FormDialog";
 import { Card } from "../../parts/Page";
-import { NAME_FIELD } from "../names";
 import { PartiesPicker } from "../pickers";
 import type { FieldsProps } from "./draft";
 import { MomentInput } from "./MomentInput";

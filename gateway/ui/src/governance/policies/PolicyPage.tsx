@@ -1,7 +1,7 @@
 import { useQuery } from "@tanstack/react-query";
 import { useLocation, useParams } from "react-router";
 
-import { api, body } from "../../api/client";
+import { api, body, byName } from "../../api/client";
 import { Card, Page } from "../../parts/Page";
 import { Failure, Loading } from "../../parts/states";
 import { useMe } from "../../session/me";
@@ -22,7 +22,7 @@ export function PolicyPage() {
 function Saved({ name }: { name: string }) {
   const policy = useQuery({
     queryKey: ["policy", name],
-    queryFn: () => body(api.GET("/v1/policies/{name}", { params: { path: { name } } })),
+    queryFn: () => body(api.GET("/v1/policies/{name}", byName(name))),
     // The form is filled once, so never from an earlier visit's answer.
     gcTime: 0,
   });

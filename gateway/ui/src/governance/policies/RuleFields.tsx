@@ -10,8 +10,9 @@ import {
   type TextareaProps,
 } from "@mantine/core";
 
+import { ACTIONS, EFFECTS } from "../../parts/access";
 import { actionsOf, canHave, canTrust, type FieldsProps } from "./draft";
-import { ACTIONS, EFFECTS, MASKS } from "./policy";
+import { MASKS } from "./policy";
 
 interface ChoiceProps {
   label: string;

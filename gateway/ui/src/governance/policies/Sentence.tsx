@@ -2,7 +2,8 @@
 import { Badge, Code, Text } from "@mantine/core";
 import { Fragment, type ReactNode } from "react";
 
-import { ACTIONS, EFFECTS, MASKS, type Policy, validity } from "./policy";
+import { effectOf, verbsOf } from "../../parts/access";
+import { MASKS, type Policy, validity } from "./policy";
 
 /** What a draft still lacks. */
 const GAP = "…";
@@ -73,7 +74,7 @@ function time(text: string | null | undefined): string | undefined {
 const sql = (text: string | null | undefined) => (text ? <Code>{text}</Code> : GAP);
 
 function rule(policy: Policy): ReactNode {
-  const verbs = ACTIONS.filter(({ value }) => policy.actions?.includes(value)).map(({ label }) => label.toLowerCase());
+  const verbs = verbsOf(policy.actions ?? []);
   switch (policy.effect) {
     case "allow":
       return (
@@ -116,7 +117,7 @@ export function Sentence({ policy, size }: { policy: Policy; size?: string }) {
 }
 
 export function EffectBadge({ effect }: { effect: string }) {
-  const look = EFFECTS.find(({ value }) => value === effect);
+  const look = effectOf(effect);
   return (
     <Badge color={look?.color} w={58} flex="none">
       {look?.label ?? effect}

@@ -1,9 +1,10 @@
 import { Autocomplete, MultiSelect, Select, SimpleGrid, Stack, Text, TextInput } from "@mantine/core";
 
+import { useDataset } from "../../api/datasets";
 import { useSourceNames, useStores } from "../../api/lists";
 import { explain } from "../../api/problem";
 import { clearable, TagPicker } from "../pickers";
-import { DatasetPicker, useDataset } from "./DatasetPicker";
+import { DatasetPicker } from "./DatasetPicker";
 import type { FieldsProps, Selector } from "./draft";
 
 const CONTENT_TYPES = [

@@ -2,6 +2,7 @@ import { Alert, Paper, SimpleGrid, Stack, Text } from "@mantine/core";
 import { Info } from "lucide-react";
 import { useState } from "react";
 
+import { useDataset } from "../../api/datasets";
 import type { Schema } from "../../api/types";
 import { Decision } from "../../dataset/Decision";
 import { Card } from "../../parts/Page";
@@ -9,7 +10,7 @@ import { Loaded } from "../../parts/states";
 import { Preview } from "../../results/Preview";
 import { useMe } from "../../session/me";
 import { UserPicker } from "../pickers";
-import { DatasetPicker, useDataset } from "./DatasetPicker";
+import { DatasetPicker } from "./DatasetPicker";
 
 const ROWS = 20;
 

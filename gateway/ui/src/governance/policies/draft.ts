@@ -1,6 +1,8 @@
 // A policy as its form holds it. A draft keeps what was typed for another effect, and `toPolicy` leaves that out.
+
 import type { Schema } from "../../api/types";
-import { ACTIONS, MASKS, type Policy } from "./policy";
+import { ACTIONS } from "../../parts/access";
+import { MASKS, type Policy } from "./policy";
 
 const SELECTORS = ["store", "source", "dataset", "tag", "security_class", "content_type"] as const;
 export type Selector = (typeof SELECTORS)[number];
@@ -51,7 +53,7 @@ export function toDraft(policy: Policy): Draft {
   };
 }
 
-export const computes = ({ effect }: Draft): boolean => effect === "filter" || effect === "mask";
+const computes = ({ effect }: Draft): boolean => effect === "filter" || effect === "mask";
 export const canTrust = ({ effect, on }: Draft): boolean => effect === "allow" && !!on.dataset;
 
 /** Columns, filters and masks bear only on reading. */

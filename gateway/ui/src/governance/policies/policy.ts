@@ -2,31 +2,6 @@ import type { Schema } from "../../api/types";
 
 export type Policy = Schema<"Policy">;
 
-export const EFFECTS = [
-  { value: "allow", label: "Allow", color: "green", hint: "Nobody can do anything until a policy allows it." },
-  { value: "deny", label: "Deny", color: "red", hint: "A deny wins over any allow." },
-  {
-    value: "filter",
-    label: "Filter",
-    color: "blue",
-    hint: "Only the rows that pass are read. It allows nothing by itself.",
-  },
-  {
-    value: "mask",
-    label: "Mask",
-    color: "orange",
-    hint: "Values are replaced as they are read. It allows nothing by itself.",
-  },
-];
-
-export const ACTIONS = [
-  { value: "display", label: "See", hint: "In the catalog" },
-  { value: "read", label: "Read", hint: "Query and download" },
-  { value: "modify", label: "Describe", hint: "And report on it" },
-  { value: "delete", label: "Remove", hint: "From the catalog" },
-  { value: "govern", label: "Govern", hint: "Be its steward" },
-];
-
 export const MASKS = [
   {
     value: "hash",

@@ -1,7 +1,7 @@
 import { Paper } from "@mantine/core";
 
 import { Problem } from "../../api/problem";
-import { FormDialog, type FormDialogProps } from "../FormDialog";
+import { FormDialog, type FormDialogProps } from "../../parts/FormDialog";
 import { Impacts } from "./Impacts";
 import { type Proposal, usePreview } from "./usePreview";
 

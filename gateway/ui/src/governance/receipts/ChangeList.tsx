@@ -9,11 +9,10 @@ import { Time } from "../../parts/labels";
 import { Card } from "../../parts/Page";
 import { More, Rows } from "../../parts/Rows";
 import { Empty, Loaded } from "../../parts/states";
-import { moment } from "../../parts/words";
+import { capital, moment } from "../../parts/words";
 import { UserPicker } from "../pickers";
 import { BeforeAndAfter, membersOf } from "./BeforeAndAfter";
 import { ChoiceFilter, FilterBar, NameFilter, SinceFilter, useFilters } from "./filters";
-import { capital } from "./labels";
 
 type Change = Schema<"Change">;
 

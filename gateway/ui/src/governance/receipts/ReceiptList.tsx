@@ -7,13 +7,14 @@ import { usePages } from "../../api/pages";
 import { Time } from "../../parts/labels";
 import { to } from "../../parts/links";
 import { Card } from "../../parts/Page";
+import { lasted, type Receipt, StateBadge, STATES } from "../../parts/receipts";
 import { More, Rows } from "../../parts/Rows";
 import { Empty, Loaded } from "../../parts/states";
 import { number } from "../../parts/words";
 import { useMe } from "../../session/me";
 import { UserPicker } from "../pickers";
+import { CancelQuery } from "./CancelQuery";
 import { ChoiceFilter, FilterBar, NameFilter, SinceFilter, useFilters } from "./filters";
-import { CancelQuery, lasted, type Receipt, StateBadge, STATES } from "./labels";
 import classes from "./receipts.module.css";
 
 const right = (text: string) => <div className={classes.amount}>{text}</div>;

@@ -1,18 +1,18 @@
 import { Button, Code, Group, SimpleGrid, Text } from "@mantine/core";
 import { stringify } from "lossless-json";
 import { SquareTerminal } from "lucide-react";
-import { Fragment, type ReactNode } from "react";
 import { Link, useLocation } from "react-router";
 
+import { useReceipt } from "../../api/receipts";
+import { type Fact, Facts } from "../../parts/Facts";
 import { toSql } from "../../parts/links";
 import { Card, Page } from "../../parts/Page";
+import { lasted, type Receipt, StateBadge } from "../../parts/receipts";
 import { FormError, Loaded } from "../../parts/states";
 import { bytes, counted, moment } from "../../parts/words";
 import { Plan } from "../../results/plan/Plan";
-import { useReceipt } from "../../results/receipt";
 import { Editor } from "../../workbench/Editor";
-import { CancelQuery, lasted, type Receipt, StateBadge } from "./labels";
-import classes from "./receipts.module.css";
+import { CancelQuery } from "./CancelQuery";
 import { Touched } from "./Touched";
 
 const WORDS = new Map([
@@ -28,9 +28,9 @@ const inWords = (code?: string | null) => code && (WORDS.get(code) ?? code);
 
 const isDownload = ({ sql }: Receipt) => sql.startsWith("DOWNLOAD ");
 
-function Facts({ receipt }: { receipt: Receipt }) {
+function WhoAndHow({ receipt }: { receipt: Receipt }) {
   const size = isDownload(receipt) ? bytes(receipt.bytes) : `${counted(receipt.rows, "row")}, ${bytes(receipt.bytes)}`;
-  const facts: [string, ReactNode][] = [
+  const facts: Fact[] = [
     ["User", receipt.user],
     ["With the rights of", receipt.as_user],
     ["Signed in by", inWords(receipt.signed_in_by)],
@@ -39,18 +39,7 @@ function Facts({ receipt }: { receipt: Receipt }) {
     ["Took", lasted(receipt)],
     [receipt.state === "succeeded" ? "Answer" : "Sent before it ended", receipt.ended_at && size],
   ];
-  return (
-    <dl className={classes.facts}>
-      {facts
-        .filter(([, value]) => value)
-        .map(([name, value]) => (
-          <Fragment key={name}>
-            <dt>{name}</dt>
-            <dd>{value}</dd>
-          </Fragment>
-        ))}
-    </dl>
-  );
+  return <Facts layout="beside" facts={facts} />;
 }
 
 function Details({ receipt }: { receipt: Receipt }) {
@@ -83,7 +72,7 @@ function Details({ receipt }: { receipt: Receipt }) {
       </Card>
       <SimpleGrid cols={{ base: 1, md: 2 }}>
         <Card title="Who and how">
-          <Facts receipt={receipt} />
+          <WhoAndHow receipt={receipt} />
         </Card>
         <Card title="What it read">
           <Touched receipt={receipt} />

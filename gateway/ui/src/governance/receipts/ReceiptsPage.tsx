@@ -1,14 +1,20 @@
-import { Button, Stack, Tabs } from "@mantine/core";
+import { Button } from "@mantine/core";
 import { useIsFetching, useQueryClient } from "@tanstack/react-query";
 import { RefreshCw } from "lucide-react";
 import { useNavigate, useParams } from "react-router";
 
 import { Page } from "../../parts/Page";
 import { NotPermitted } from "../../parts/states";
+import { Tabbed } from "../../parts/Tabbed";
 import { useMe } from "../../session/me";
 import { ChangeList } from "./ChangeList";
 import { ReceiptList } from "./ReceiptList";
 import { ReceiptView } from "./ReceiptView";
+
+const TABS = [
+  { value: "receipts", label: "Queries" },
+  { value: "changes", label: "Changes" },
+];
 
 export function ReceiptsPage() {
   const { id } = useParams();
@@ -46,19 +52,13 @@ function Lists({ tab }: { tab: "receipts" | "changes" }) {
   }
   return (
     <Page title="Receipts" description="Who ran each query and what it read, and who changed access." actions={refresh}>
-      <Tabs
-        value={tab}
-        keepMounted={false}
+      <Tabbed
+        tabs={TABS}
+        open={tab}
         onChange={(next) => navigate(next === "changes" ? "/receipts/changes" : "/receipts")}
       >
-        <Tabs.List>
-          <Tabs.Tab value="receipts">Queries</Tabs.Tab>
-          <Tabs.Tab value="changes">Changes</Tabs.Tab>
-        </Tabs.List>
-        <Tabs.Panel value={tab} pt="md">
-          <Stack>{tab === "changes" ? <ChangeList /> : <ReceiptList />}</Stack>
-        </Tabs.Panel>
-      </Tabs>
+        {tab === "changes" ? <ChangeList /> : <ReceiptList />}
+      </Tabbed>
     </Page>
   );
 }

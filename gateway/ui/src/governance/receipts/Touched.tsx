@@ -4,8 +4,8 @@ import { Link } from "react-router";
 
 import { DatasetLink } from "../../parts/labels";
 import { to } from "../../parts/links";
+import type { Receipt } from "../../parts/receipts";
 import { useMe } from "../../session/me";
-import type { Receipt } from "./labels";
 
 /** The datasets and columns that a query read or tested, and the views and policies on its way. */
 export function Touched({ receipt: { datasets, columns, views, policies } }: { receipt: Receipt }) {
@@ -50,13 +50,7 @@ export function Touched({ receipt: { datasets, columns, views, policies } }: { r
               <Anchor component={Link} to={to.policy(name)}>
                 {name}
               </Anchor>
-              <Anchor
-                component={Link}
-                to={`/receipts/changes?${new URLSearchParams({ kind: "policy", name })}`}
-                c="dimmed"
-                size="xs"
-                title="Its changes"
-              >
+              <Anchor component={Link} to={to.policyChanges(name)} c="dimmed" size="xs" title="Its changes">
                 version {version}
               </Anchor>
             </Group>

@@ -3,25 +3,19 @@ import { Button, Group, Select, TextInput } from "@mantine/core";
 import { type ReactNode, useState } from "react";
 import { useSearchParams } from "react-router";
 
-import { capital } from "./labels";
+import { useParamChange } from "../../parts/useParam";
+import { capital } from "../../parts/words";
+import { clearable } from "../pickers";
 
 export function useFilters<Name extends string>(names: readonly Name[]) {
-  const [search, setSearch] = useSearchParams();
+  const [search] = useSearchParams();
   const given = names.flatMap((name) => (search.get(name) ? [[name, search.get(name)]] : []));
-  const change = (changed: readonly Name[], value?: string | null) => {
-    // The router's own copy lags behind a change that was made a moment ago.
-    const next = new URLSearchParams(location.search);
-    for (const name of changed) {
-      if (value) next.set(name, value);
-      else next.delete(name);
-    }
-    setSearch(next, { replace: true, preventScrollReset: true });
-  };
+  const change = useParamChange();
   return {
     values: Object.fromEntries(given) as Partial<Record<Name, string>>,
     isFiltered: given.length > 0,
     field: (name: Name) => ({ value: search.get(name), onChange: (value: string | null) => change([name], value) }),
-    clear: () => change(names),
+    clear: () => change(names, null),
   };
 }
 
@@ -83,7 +77,7 @@ export function ChoiceFilter({
   // An address may hold a value that is not offered, such as a date.
   if (props.value && !data.some(({ value }) => value === props.value))
     data.push({ value: props.value, label: props.value });
-  return <Select clearable clearButtonProps={{ "aria-label": `Clear ${props.label}` }} data={data} {...props} />;
+  return <Select {...clearable(props.label)} data={data} {...props} />;
 }
 
 const PERIODS = [

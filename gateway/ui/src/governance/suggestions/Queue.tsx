@@ -7,9 +7,9 @@ import { useSourceNames } from "../../api/lists";
 import { usePages } from "../../api/pages";
 import { More } from "../../parts/Rows";
 import { Empty, Loaded, Loading } from "../../parts/states";
+import { useParam } from "../../parts/useParam";
 import { counted } from "../../parts/words";
 import { ChoiceFilter, LongRows, NoMatch, Stacked, Toolbar, useWords, WordsFilter } from "../lists";
-import { useParam } from "../useParam";
 import { ReviewRow } from "./ReviewRow";
 import { KINDS, merged } from "./reviews";
 

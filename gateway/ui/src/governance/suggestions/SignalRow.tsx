@@ -3,14 +3,13 @@ import { useMutation } from "@tanstack/react-query";
 import { useState } from "react";
 import { Link } from "react-router";
 
-import { api } from "../../api/client";
+import { api, byName } from "../../api/client";
 import type { Schema } from "../../api/types";
+import { FormDialog, NAME_FIELD } from "../../parts/FormDialog";
 import { done, TagBadges } from "../../parts/labels";
 import { to } from "../../parts/links";
 import { FormError } from "../../parts/states";
 import { counted } from "../../parts/words";
-import { FormDialog } from "../FormDialog";
-import { NAME_FIELD } from "../names";
 import { TagPicker } from "../pickers";
 import { RowButton } from "../RowButton";
 
@@ -25,7 +24,7 @@ const WAYS = new Map([
 
 /** No meaning takes a steward's decision back. */
 async function decide(name: string, meaning: Schema<"Meaning"> | undefined): Promise<void> {
-  const at = { params: { path: { name } } };
+  const at = byName(name);
   await (meaning ? api.PUT("/v1/signals/{name}", { ...at, body: meaning }) : api.DELETE("/v1/signals/{name}", at));
   const concept = meaning?.concept ?? meaning?.new_concept?.name;
   done(concept ? `Linked ${name} to ${concept}` : meaning ? `Ignored ${name}` : `Left ${name} to the matcher`);

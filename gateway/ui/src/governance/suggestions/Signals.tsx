@@ -5,8 +5,8 @@ import { api } from "../../api/client";
 import { usePages } from "../../api/pages";
 import { More, Rows } from "../../parts/Rows";
 import { Empty, Loaded } from "../../parts/states";
+import { useParam } from "../../parts/useParam";
 import { Stacked, Toolbar } from "../lists";
-import { useParam } from "../useParam";
 import { SignalRow } from "./SignalRow";
 
 const STATES = [
@@ -24,7 +24,7 @@ export function Signals({ mayDecide }: { mayDecide: boolean }) {
   return (
     <>
       <Toolbar>
-        <SegmentedControl aria-label="State" size="xs" data={STATES} value={state} onChange={setState} />
+        <SegmentedControl aria-label="State" size="xs" data={STATES} value={state ?? ""} onChange={setState} />
         <Text c="dimmed" size="xs" flex="1 1 240px">
           A link helps search, in every dataset that has the name. It never changes who may read.
           {!mayDecide && " Stewards decide on them."}

@@ -2,12 +2,13 @@
 import { Radio, Stack, Text } from "@mantine/core";
 import { useState } from "react";
 
+import { curate } from "../../api/datasets";
 import { useTags } from "../../api/lists";
 import { explain } from "../../api/problem";
 import { done } from "../../parts/labels";
 import { TagsPicker } from "../pickers";
 import { ChangeDialog } from "../preview/ChangeDialog";
-import { curate, type Review, tagColumn } from "./reviews";
+import { type Review, tagColumn } from "./reviews";
 
 interface DecisionProps {
   review: Review;

@@ -1,6 +1,7 @@
-import { api, body } from "../../api/client";
+import { api, byName } from "../../api/client";
+import { curate, getDataset } from "../../api/datasets";
+import { isThere } from "../../api/guards";
 import type { Schema } from "../../api/types";
-import { isThere } from "../names";
 
 export type Review = Schema<"Review">;
 
@@ -27,19 +28,16 @@ export function merged(reviews: Review[]): Review[] {
     .map((own) => (own.kind === "new_column" ? { ...own, tag: suggested.get(columnOf(own))?.tag } : own));
 }
 
-export const curate = (dataset: string, change: Schema<"Curation">) =>
-  api.PATCH("/v1/datasets/{dataset}", { params: { path: { dataset } }, body: change });
-
 /** Adds tags, or none, to the item's column. */
 export async function tagColumn({ dataset, column, tag }: Review, tags: string[]): Promise<void> {
   if (!column) return;
   // The gateway suggests `personal` even to a lake that has no such tag.
   if (tag && tags.includes(tag)) {
-    const at = { params: { path: { name: tag } } };
+    const at = byName(tag);
     if (!(await isThere(api.GET("/v1/tags/{name}", at)))) await api.PUT("/v1/tags/{name}", { ...at, body: {} });
   }
   // A PATCH names all of a column's tags, and someone may have given it some since the queue was read.
-  const now = await body(api.GET("/v1/datasets/{dataset}", { params: { path: { dataset } } }));
+  const now = await getDataset(dataset);
   const had = new Map(Object.entries(now.column_tags)).get(column) ?? [];
   await curate(now.id, { column_tags: { [column]: [...new Set([...had, ...tags])] } });
 }

@@ -4,18 +4,17 @@ import { ShieldOff } from "lucide-react";
 import { useState } from "react";
 import { Link } from "react-router";
 
-import { api, body } from "../../api/client";
+import { api, body, byName } from "../../api/client";
+import { usePolicies } from "../../api/lists";
 import { Confirm } from "../../parts/Confirm";
+import { type Fact, Facts } from "../../parts/Facts";
 import { done } from "../../parts/labels";
 import { to } from "../../parts/links";
 import { Card } from "../../parts/Page";
 import { Empty, Loaded } from "../../parts/states";
 import { counted } from "../../parts/words";
 import { useMe } from "../../session/me";
-import { Facts } from "../Facts";
-import { toTag } from "../links";
 import { PolicyRows } from "../policies/PolicyRows";
-import { usePolicies } from "../policies/usePolicies";
 import { type Tag, upwards } from "./tree";
 
 interface TagDetailsProps {
@@ -37,7 +36,7 @@ export function TagDetails({ tags, tag, onEdit, onDeleted }: TagDetailsProps) {
   const isOwn = (other: string) => tags.some((own) => own.name === other);
 
   async function remove() {
-    await api.DELETE("/v1/tags/{name}", { params: { path: { name } } });
+    await api.DELETE("/v1/tags/{name}", byName(name));
     done(`Deleted the tag ${name}`);
     onDeleted();
   }
@@ -57,23 +56,27 @@ export function TagDetails({ tags, tag, onEdit, onDeleted }: TagDetailsProps) {
       )}
     </>
   );
-  const facts = {
-    "Broader tag":
+  const facts: Fact[] = [
+    [
+      "Broader tag",
       broader &&
-      (isOwn(broader) ? (
-        <Anchor component={Link} to={toTag(broader)}>
-          {broader}
-        </Anchor>
-      ) : (
-        broader
-      )),
-    Aliases: aliases?.join(", "),
-    "With it or a narrower tag": (
+        (isOwn(broader) ? (
+          <Anchor component={Link} to={to.tag(broader)}>
+            {broader}
+          </Anchor>
+        ) : (
+          broader
+        )),
+      "None",
+    ],
+    ["Aliases", aliases?.join(", "), "None"],
+    [
+      "With it or a narrower tag",
       <Anchor component={Link} to={to.search({ tag: name })}>
         {count === undefined ? "Its datasets" : counted(count, "dataset")}
-      </Anchor>
-    ),
-  };
+      </Anchor>,
+    ],
+  ];
   const chain = upwards(tags)(name);
   return (
     <Stack>
@@ -83,7 +86,7 @@ export function TagDetails({ tags, tag, onEdit, onDeleted }: TagDetailsProps) {
             {label}
           </Text>
         )}
-        <Facts facts={facts} />
+        <Facts layout="row" facts={facts} />
       </Card>
       {governs && <TagPolicies name={name} chain={chain} isUnderConcept={!chain.every(isOwn)} />}
       {isDeleting && (

@@ -1,9 +1,10 @@
 import { TextInput } from "@mantine/core";
 import { useState } from "react";
 
-import { api } from "../../api/client";
+import { api, byName } from "../../api/client";
+import { requireUnused } from "../../api/guards";
+import { NAME_FIELD } from "../../parts/FormDialog";
 import { done } from "../../parts/labels";
-import { NAME_FIELD, requireUnused } from "../names";
 import { NamesInput, TagPicker } from "../pickers";
 import { ChangeDialog } from "../preview/ChangeDialog";
 import { type Tag, upwards } from "./tree";
@@ -27,7 +28,7 @@ export function TagDialog({ tags, tag, onSaved, onClose }: TagDialogProps) {
   const isMoved = !isNew && broader !== (tag.broader ?? null);
 
   async function save() {
-    const at = { params: { path: { name } } };
+    const at = byName(name);
     if (isNew) await requireUnused("tag or an alias", name, api.GET("/v1/tags/{name}", at));
     await api.PUT("/v1/tags/{name}", { ...at, body: { label, broader, aliases } });
     done(`Saved the tag ${name}`);

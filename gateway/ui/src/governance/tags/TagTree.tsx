@@ -2,8 +2,8 @@ import { Text } from "@mantine/core";
 import { ChevronRight, Tag as TagIcon } from "lucide-react";
 import { type KeyboardEvent, useRef, useState } from "react";
 
+import { useParam } from "../../parts/useParam";
 import { NoMatch, useWords } from "../lists";
-import { useParam } from "../useParam";
 import classes from "./TagTree.module.css";
 import { type Line, lines, type Tag } from "./tree";
 

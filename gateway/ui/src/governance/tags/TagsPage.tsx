@@ -4,12 +4,12 @@ import { useState } from "react";
 import { useNavigate } from "react-router";
 
 import { useTags } from "../../api/lists";
+import { to } from "../../parts/links";
 import { Card, Page } from "../../parts/Page";
 import { Empty, Loaded, Loading } from "../../parts/states";
+import { useParam } from "../../parts/useParam";
 import { useMe } from "../../session/me";
-import { toTag } from "../links";
 import { PageTabs, Toolbar, WordsFilter } from "../lists";
-import { useParam } from "../useParam";
 import { TagDetails } from "./TagDetails";
 import { TagDialog } from "./TagDialog";
 import { TagTree } from "./TagTree";
@@ -43,7 +43,7 @@ export function TagsPage() {
         <TagDialog
           tags={tags}
           tag={editing}
-          onSaved={(name) => navigate(toTag(name), { replace: true })}
+          onSaved={(name) => navigate(to.tag(name), { replace: true })}
           onClose={() => setEditing(undefined)}
         />
       )}

@@ -1,26 +1,23 @@
 import { Anchor, Badge, Code, Stack, Table, Text } from "@mantine/core";
 import { useDebouncedValue } from "@mantine/hooks";
-import { useQuery } from "@tanstack/react-query";
 import { BookOpen } from "lucide-react";
 import { Link } from "react-router";
 
-import { api, everyItem } from "../../api/client";
+import { api } from "../../api/client";
+import { useVocabularies } from "../../api/lists";
 import { usePages } from "../../api/pages";
 import { to } from "../../parts/links";
 import { Card } from "../../parts/Page";
 import { More, Rows } from "../../parts/Rows";
 import { Empty, Loaded } from "../../parts/states";
+import { useParam } from "../../parts/useParam";
 import { number } from "../../parts/words";
 import { ChoiceFilter, NoMatch, Toolbar, WordsFilter } from "../lists";
-import { useParam } from "../useParam";
 
 const wraps = { overflowWrap: "anywhere" } as const;
 
 export function Vocabularies() {
-  const vocabularies = useQuery({
-    queryKey: ["list", "vocabularies"],
-    queryFn: () => everyItem((cursor) => api.GET("/v1/vocabularies", { params: { query: { cursor } } })),
-  });
+  const vocabularies = useVocabularies();
   const names = vocabularies.data?.map(({ name }) => name) ?? [];
   return (
     <Stack>
@@ -56,7 +53,7 @@ export function Vocabularies() {
 }
 
 function Concepts({ vocabularies }: { vocabularies: string[] }) {
-  const [words] = useDebouncedValue(useParam("q")[0].trim(), 200);
+  const [words] = useDebouncedValue(useParam("q")[0]?.trim(), 200);
   const query = { q: words || undefined, vocabulary: useParam("vocabulary")[0] || undefined, limit: 50 };
   const concepts = usePages(["concepts", query], (cursor, signal) =>
     api.GET("/v1/concepts", { params: { query: { ...query, cursor } }, signal }),

@@ -3,17 +3,17 @@ import { ShieldOff } from "lucide-react";
 import type { ReactNode } from "react";
 import { useNavigate } from "react-router";
 
-import { api, body } from "../../api/client";
+import { api, body, byName } from "../../api/client";
+import { usePolicies } from "../../api/lists";
+import { type Fact, Facts } from "../../parts/Facts";
 import { Card, Page } from "../../parts/Page";
 import { Empty, Loaded } from "../../parts/states";
 import { useMe } from "../../session/me";
-import { Facts } from "../Facts";
-import { PolicyRows } from "../policies/PolicyRows";
 import { isGrant } from "../policies/policy";
-import { usePolicies } from "../policies/usePolicies";
+import { PolicyRows } from "../policies/PolicyRows";
 import { Attributes, GroupBadges, StateBadges } from "./badges";
 import { Tokens } from "./Tokens";
-import { at, claimsOf, groupsOf, type User } from "./user";
+import { claimsOf, groupsOf, type User } from "./user";
 import { UserMenu } from "./UserMenu";
 
 const BACK = { to: "/users", label: "Users" };
@@ -33,7 +33,7 @@ export function OwnAccount() {
 /** A user, as an administrator sees them. */
 export function Account({ name }: { name: string }) {
   const navigate = useNavigate();
-  const user = useQuery({ queryKey: ["user", name], queryFn: () => body(api.GET("/v1/users/{name}", at(name))) });
+  const user = useQuery({ queryKey: ["user", name], queryFn: () => body(api.GET("/v1/users/{name}", byName(name))) });
   return (
     <Page title={name} back={BACK}>
       <Loaded query={user}>
@@ -53,19 +53,17 @@ export function Account({ name }: { name: string }) {
 
 function Details({ user, actions }: { user: User; actions?: ReactNode }) {
   const claims = claimsOf(user);
-  const facts = {
-    Groups: <GroupBadges groups={user.groups} />,
-    Attributes: <Attributes attributes={user.attributes} />,
-    State: <StateBadges user={user} />,
-    ...(claims && {
-      "Groups that the provider last gave": <GroupBadges groups={claims.groups} />,
-      "Attributes that the provider last gave": <Attributes attributes={claims.attributes} />,
-    }),
-  };
+  const facts: Fact[] = [
+    ["Groups", <GroupBadges groups={user.groups} />],
+    ["Attributes", <Attributes attributes={user.attributes} />],
+    ["State", <StateBadges user={user} />],
+    ["Groups that the provider last gave", claims && <GroupBadges groups={claims.groups} />],
+    ["Attributes that the provider last gave", claims && <Attributes attributes={claims.attributes} />],
+  ];
   return (
     <>
       <Card title="Account" actions={actions}>
-        <Facts facts={facts} />
+        <Facts layout="row" facts={facts} />
       </Card>
       <Tokens name={user.name} />
     </>

@@ -3,16 +3,15 @@ import { TriangleAlert } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { Link } from "react-router";
 
+import { usePolicies } from "../../api/lists";
 import { Confirm } from "../../parts/Confirm";
+import { FormDialog } from "../../parts/FormDialog";
 import { done } from "../../parts/labels";
 import { to } from "../../parts/links";
 import { Loaded } from "../../parts/states";
 import { counted, number } from "../../parts/words";
-import { FormDialog } from "../FormDialog";
-import { toMembers, toPoliciesOf } from "../links";
 import { LongRows, NoMatch, Toolbar, useWords, WordsFilter } from "../lists";
 import { UserPicker } from "../pickers";
-import { usePolicies } from "../policies/usePolicies";
 import { RowButton } from "../RowButton";
 import { deriveGroups, type Membership } from "./groups";
 import { setMember, type User } from "./user";
@@ -118,7 +117,7 @@ function Members({ group: { name, members }, onRemove }: { group: Membership; on
           </Pill>
         );
       })}
-      {members.length > FEW && <To path={toMembers(name)}>All {number(members.length)}</To>}
+      {members.length > FEW && <To path={to.members(name)}>All {number(members.length)}</To>}
     </Group>
   );
 }
@@ -133,8 +132,8 @@ function Naming({ group: { name, policies, grants } }: { group: Membership }) {
           {policy}
         </To>
       ))}
-      {policies.length > FEW && <To path={toPoliciesOf(name)}>All {number(policies.length)}</To>}
-      {grants > 0 && <To path={toPoliciesOf(name, "grants")}>{counted(grants, "batch grant")}</To>}
+      {policies.length > FEW && <To path={to.policiesOf(name)}>All {number(policies.length)}</To>}
+      {grants > 0 && <To path={to.policiesOf(name, "grants")}>{counted(grants, "batch grant")}</To>}
     </Group>
   );
 }

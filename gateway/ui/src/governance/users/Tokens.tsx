@@ -3,31 +3,30 @@ import { useQuery } from "@tanstack/react-query";
 import { KeyRound, Plus } from "lucide-react";
 import { useState } from "react";
 
-import { api, body, everyItem } from "../../api/client";
+import { api, body, byName, everyItem } from "../../api/client";
 import { Confirm } from "../../parts/Confirm";
+import { FormDialog } from "../../parts/FormDialog";
 import { done, Time } from "../../parts/labels";
 import { Card } from "../../parts/Page";
 import { Rows } from "../../parts/Rows";
 import { Empty, Loaded } from "../../parts/states";
 import { moment } from "../../parts/words";
 import { useMe } from "../../session/me";
-import { FormDialog } from "../FormDialog";
 import { RowButton } from "../RowButton";
 import { expiry, LifetimeField, ShownOnce, USUAL_LIFETIME } from "./tokenParts";
-import { at } from "./user";
 
 export function Tokens({ name }: { name: string }) {
   const me = useMe();
   const tokens = useQuery({
     queryKey: ["tokens", name],
-    queryFn: () => everyItem(() => api.GET("/v1/users/{name}/tokens", at(name))),
+    queryFn: () => everyItem(() => api.GET("/v1/users/{name}/tokens", byName(name))),
   });
   const [lifetime, setLifetime] = useState<string>();
   const [made, setMade] = useState<string>();
   const [revoking, setRevoking] = useState<string>();
 
   async function add(length: string) {
-    setMade((await body(api.POST("/v1/users/{name}/tokens", { ...at(name), body: expiry(length) }))).token);
+    setMade((await body(api.POST("/v1/users/{name}/tokens", { ...byName(name), body: expiry(length) }))).token);
   }
 
   async function revoke(id: string) {

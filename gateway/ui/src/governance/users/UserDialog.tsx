@@ -1,11 +1,12 @@
-import { ActionIcon, Button, Group, Input, Stack, TextInput } from "@mantine/core";
-import { Plus, X } from "lucide-react";
+import { Button, Group, Input, Stack, TextInput } from "@mantine/core";
+import { Plus } from "lucide-react";
 import { useState } from "react";
 
 import { api, body } from "../../api/client";
 import { useUsers } from "../../api/lists";
+import { FormDialog } from "../../parts/FormDialog";
 import { done } from "../../parts/labels";
-import { FormDialog } from "../FormDialog";
+import { RemoveRow } from "../../parts/RemoveRow";
 import { NamesInput } from "../pickers";
 import { expiry, LifetimeField, USUAL_LIFETIME } from "./tokenParts";
 import { changeUser, groupsOf, type User } from "./user";
@@ -96,14 +97,7 @@ function AttributeFields({ pairs, onChange }: { pairs: Pair[]; onChange: (pairs:
             value={value}
             onChange={({ target }) => onChange(pairs.with(index, [name, target.value]))}
           />
-          <ActionIcon
-            variant="subtle"
-            color="gray"
-            aria-label={`Remove attribute ${index + 1}`}
-            onClick={() => onChange(pairs.toSpliced(index, 1))}
-          >
-            <X size={16} aria-hidden />
-          </ActionIcon>
+          <RemoveRow what={`attribute ${index + 1}`} onClick={() => onChange(pairs.toSpliced(index, 1))} />
         </Group>
       ))}
       <Button

@@ -1,9 +1,9 @@
 import { Anchor, Avatar, Group, Table, VisuallyHidden } from "@mantine/core";
 import { Link } from "react-router";
 
-import { toUser } from "../links";
+import { to } from "../../parts/links";
+import { useParam } from "../../parts/useParam";
 import { ChoiceFilter, LongRows, NoMatch, Toolbar, useWords, WordsFilter } from "../lists";
-import { useParam } from "../useParam";
 import { Attributes, GroupBadges, StateBadges } from "./badges";
 import { claimsOf, groupsOf, type User } from "./user";
 import { UserMenu } from "./UserMenu";
@@ -40,7 +40,7 @@ export function UserList({ users }: { users: User[] }) {
               <Table.Td>
                 <Group gap="sm" wrap="nowrap">
                   <Avatar name={user.name} color="lake" size={28} aria-hidden />
-                  <Anchor component={Link} to={toUser(user.name)} fw={550} style={{ overflowWrap: "anywhere" }}>
+                  <Anchor component={Link} to={to.user(user.name)} fw={550} style={{ overflowWrap: "anywhere" }}>
                     {user.name}
                   </Anchor>
                 </Group>

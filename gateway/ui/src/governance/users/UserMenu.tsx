@@ -2,12 +2,12 @@ import { ActionIcon, Menu } from "@mantine/core";
 import { Ban, CircleCheck, Ellipsis, Pencil, Trash2 } from "lucide-react";
 import { useState } from "react";
 
-import { api } from "../../api/client";
+import { api, byName } from "../../api/client";
 import { Confirm } from "../../parts/Confirm";
+import { FormDialog } from "../../parts/FormDialog";
 import { done } from "../../parts/labels";
 import { useMe } from "../../session/me";
-import { FormDialog } from "../FormDialog";
-import { at, changeUser, type User } from "./user";
+import { changeUser, type User } from "./user";
 import { UserDialog } from "./UserDialog";
 
 /** What an administrator can do to a user. */
@@ -23,7 +23,7 @@ export function UserMenu({ user, onRemoved }: { user: User; onRemoved?: () => vo
   }
 
   async function remove() {
-    await api.DELETE("/v1/users/{name}", at(name));
+    await api.DELETE("/v1/users/{name}", byName(name));
     done(`Removed ${name}`);
     onRemoved?.();
   }

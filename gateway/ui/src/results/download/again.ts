@@ -1,7 +1,7 @@
 import { Problem } from "../../api/problem";
+import { fetchReceipt, queryIdOf } from "../../api/receipts";
 import type { Ask } from "../ask";
 import { broken } from "../reading/rows";
-import { fetchReceipt, queryIdOf } from "../receipt";
 
 /** Runs a query again for a file. A proxy can hide a broken connection, so the receipt must say that it succeeded too. */
 export async function askAgain(ask: Ask, accept: string, signal: AbortSignal): Promise<Blob> {

@@ -1,7 +1,7 @@
 import type { Schema } from "../../api/types";
 
-export type Step = Schema<"Step">;
-export type Scan = Schema<"Scan">;
+type Step = Schema<"Step">;
+type Scan = Schema<"Scan">;
 
 /** A box of the picture: one read of a source, or steps of the gateway that follow one another. */
 export interface Stage {

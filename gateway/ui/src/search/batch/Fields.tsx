@@ -1,7 +1,7 @@
-import { Checkbox, Group, TagsInput, TextInput } from "@mantine/core";
+import { Checkbox, Group, TextInput } from "@mantine/core";
 
-import { PartiesPicker, TagsPicker } from "../../governance/pickers";
-import { ACTIONS } from "../../governance/policies/policy";
+import { NamesInput, PartiesPicker, TagsPicker } from "../../governance/pickers";
+import { ACTIONS } from "../../parts/access";
 import type { Operation } from "./operations";
 import { type Draft, PLANS } from "./plans";
 
@@ -18,7 +18,7 @@ export function Fields({ operation, draft, onChange }: FieldsProps) {
     case "tags":
       return <TagsPicker label="Tags" {...names} />;
     case "keywords":
-      return <TagsInput label="Keywords" description="Press Enter after each." data-autofocus {...names} />;
+      return <NamesInput label="Keywords" description="Press Enter after each." data-autofocus {...names} />;
     case "owner":
     case "class":
       return (

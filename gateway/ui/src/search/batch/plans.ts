@@ -1,5 +1,5 @@
 import type { Schema } from "../../api/types";
-import { ACTIONS } from "../../governance/policies/policy";
+import { ACTIONS, verbsOf } from "../../parts/access";
 import type { Operation } from "./operations";
 
 /** What has been filled in. Each operation reads its own part. */
@@ -25,8 +25,7 @@ interface Plan {
 const lists = new Intl.ListFormat("en-GB");
 const quoted = (names: string[]) => lists.format(names.map((name) => `“${name}”`));
 const parties = (names: string[]) => lists.format(names.map((name) => (name === "*" ? "everyone" : `“${name}”`)));
-const verbs = (actions: string[]) =>
-  lists.format(ACTIONS.filter(({ value }) => actions.includes(value)).map(({ label }) => label.toLowerCase()));
+const verbs = (actions: string[]) => lists.format(verbsOf(actions));
 
 export const PLANS: Record<Operation, Plan> = {
   "Add tags": {

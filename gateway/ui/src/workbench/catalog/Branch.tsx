@@ -6,10 +6,10 @@ import type { ReactNode } from "react";
 
 import { explain } from "../../api/problem";
 import { KindIcon } from "../../parts/labels";
+import { quoted, spelled } from "../../parts/sql";
 import { Loading } from "../../parts/states";
 import classes from "./Catalog.module.css";
 import type { Column } from "./lookups";
-import { quoted, spelled } from "./names";
 
 export type Insert = (text: string) => void;
 

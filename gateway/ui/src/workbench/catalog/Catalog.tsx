@@ -5,6 +5,7 @@ import { Database, View } from "lucide-react";
 import { useState } from "react";
 import { Link } from "react-router";
 
+import { useSourceNames, useViews } from "../../api/lists";
 import { usePages } from "../../api/pages";
 import type { Schema } from "../../api/types";
 import { More } from "../../parts/Rows";
@@ -14,14 +15,14 @@ import { useMe } from "../../session/me";
 import { Searchable } from "../Searchable";
 import { Columns, Fetched, Folder, type Insert, Note, TableBranch } from "./Branch";
 import classes from "./Catalog.module.css";
-import { columnsLookup, type Conditions, datasetPage, sourcesLookup, tablesAmong, VIEWS, viewsLookup } from "./lookups";
+import { type Conditions, datasetLookup, datasetPage, tablesAmong, VIEWS } from "./lookups";
 
 /** So many sources fit on the screen with their tables. */
 const MOST_OPENED = 4;
 
 function TableColumns({ id, insert }: { id: string; insert: Insert }) {
-  const columns = useQuery(columnsLookup(id));
-  return <Fetched query={columns}>{(own) => <Columns columns={own} insert={insert} />}</Fetched>;
+  const dataset = useQuery(datasetLookup(id));
+  return <Fetched query={dataset}>{({ variables }) => <Columns columns={variables} insert={insert} />}</Fetched>;
 }
 
 interface TablesProps {
@@ -93,8 +94,8 @@ function NoSources() {
 export function Catalog({ insert }: { insert: Insert }) {
   const [search, setSearch] = useState("");
   const [q] = useDebouncedValue(search.trim(), 200);
-  const sources = useQuery(sourcesLookup);
-  const views = useQuery(viewsLookup);
+  const sources = useSourceNames();
+  const views = useViews();
   const isFound = ({ name, columns = [] }: Schema<"View">) =>
     [`${VIEWS}.${name}`, ...columns.map((own) => own.name)].some((own) => own.toLowerCase().includes(q.toLowerCase()));
   const found = (all: Schema<"Source">[]) => (

@@ -1,7 +1,8 @@
 // What the editor and the browser beside it ask of the catalog. None of it is SQL, so none of it leaves a receipt.
 import { queryOptions } from "@tanstack/react-query";
 
-import { api, body, everyItem } from "../../api/client";
+import { api, body } from "../../api/client";
+import { datasetQuery } from "../../api/datasets";
 import type { Schema } from "../../api/types";
 import { pathOf } from "./names";
 
@@ -21,26 +22,7 @@ export interface Table {
   path: string[];
 }
 
-export const sourcesLookup = queryOptions({
-  queryKey: ["workbench", "sources"],
-  queryFn: () => everyItem((cursor) => api.GET("/v1/sources", { params: { query: { cursor, details: false } } })),
-  staleTime,
-});
-
-export const viewsLookup = queryOptions({
-  queryKey: ["workbench", "views"],
-  queryFn: () => everyItem((cursor) => api.GET("/v1/views", { params: { query: { cursor } } })),
-  staleTime,
-});
-
-/** By its id, or by its name without quotes. */
-export const columnsLookup = (dataset: string) =>
-  queryOptions({
-    queryKey: ["workbench", "columns", dataset],
-    queryFn: async (): Promise<Column[]> =>
-      (await body(api.GET("/v1/datasets/{dataset}", { params: { path: { dataset } } }))).variables,
-    staleTime,
-  });
+export const datasetLookup = (dataset: string) => queryOptions({ ...datasetQuery(dataset), staleTime });
 
 export interface Conditions {
   source?: string;

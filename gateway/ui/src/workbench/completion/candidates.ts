@@ -1,15 +1,9 @@
 // The catalog's names that fit at the cursor.
+
 import { cache } from "../../api/cache";
+import { sourceNamesQuery, viewsQuery } from "../../api/lists";
 import { kindName } from "../../parts/labels";
-import {
-  type Column,
-  columnsLookup,
-  firstPageLookup,
-  sourcesLookup,
-  tablesAmong,
-  VIEWS,
-  viewsLookup,
-} from "../catalog/lookups";
+import { type Column, datasetLookup, firstPageLookup, tablesAmong, VIEWS } from "../catalog/lookups";
 import { isSame } from "../catalog/names";
 import type { Named, Scope } from "./scope";
 
@@ -28,10 +22,10 @@ const orNone = <T>(asked: Promise<T[]>): Promise<T[]> => asked.catch(() => []);
 
 async function columnsOf({ path }: Named): Promise<Column[]> {
   if (!isSame(path[0] ?? "", VIEWS)) {
-    const source = (await cache.fetchQuery(sourcesLookup)).find(({ name }) => isSame(name, path[0] ?? ""));
-    return source ? cache.fetchQuery(columnsLookup(path.with(0, source.name).join("."))) : [];
+    const source = (await cache.fetchQuery(sourceNamesQuery)).find(({ name }) => isSame(name, path[0] ?? ""));
+    return source ? (await cache.fetchQuery(datasetLookup(path.with(0, source.name).join(".")))).variables : [];
   }
-  const views = await cache.fetchQuery(viewsLookup);
+  const views = await cache.fetchQuery(viewsQuery);
   return views.find(({ name }) => isSame(name ?? "", path.at(-1) ?? ""))?.columns ?? [];
 }
 
@@ -54,11 +48,11 @@ async function datasets(source: string | undefined, typed: string) {
 
 async function tables({ qualifier, typed }: Scope): Promise<Candidate[]> {
   const [head, schema] = qualifier;
-  const sources = await cache.fetchQuery(sourcesLookup);
+  const sources = await cache.fetchQuery(sourceNamesQuery);
   const source = sources.find(({ name }) => head !== undefined && isSame(name, head));
   const [found, views] = await Promise.all([
     source || head === undefined ? orNone(datasets(source?.name, typed)) : [],
-    isSame(head ?? VIEWS, VIEWS) ? orNone(cache.fetchQuery(viewsLookup)) : [],
+    isSame(head ?? VIEWS, VIEWS) ? orNone(cache.fetchQuery(viewsQuery)) : [],
   ]);
   const all = [
     // After a schema, even the default one, the names are wanted in full.

@@ -1,9 +1,9 @@
 import { type Completion, type CompletionSource, pickedCompletion, startCompletion } from "@codemirror/autocomplete";
 
-import { spelled } from "../catalog/names";
+import { KEYWORDS, spelled } from "../../parts/sql";
 import { type Candidate, candidates } from "./candidates";
 import { type Scope, scopeAt } from "./scope";
-import { FUNCTIONS, KEYWORDS, PREFIXES, SPARQL_KEYWORDS, TYPES } from "./vocabulary";
+import { FUNCTIONS, PREFIXES, SPARQL_KEYWORDS, TYPES } from "./vocabulary";
 
 const offered = (labels: string[], detail?: string, boost = 0): Completion[] =>
   labels.map((label) => ({ label, detail, boost }));

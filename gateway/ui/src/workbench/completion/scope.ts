@@ -1,5 +1,7 @@
 // What a statement that is still being typed has named, and what stands at the cursor.
-import { isReserved, unquoted } from "../catalog/names";
+
+import { isReserved } from "../../parts/sql";
+import { unquoted } from "../catalog/names";
 
 const TOKEN = /--.*|\/\*[^]*?(?:\*\/|$)|'(?:[^']|'')*'?|"(?:[^"\n]|"")*"?|\$?[\p{L}\p{M}\p{N}_]+|\S/gu;
 const BEFORE_TABLES = new Set(["from", "join", "describe"]);

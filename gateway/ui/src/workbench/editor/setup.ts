@@ -6,8 +6,9 @@ import { sparql } from "@codemirror/legacy-modes/mode/sparql";
 import { EditorState, type Extension } from "@codemirror/state";
 import { EditorView, keymap, lineNumbers, placeholder as hint } from "@codemirror/view";
 
+import { KEYWORDS } from "../../parts/sql";
 import { completeSparql, completeSql } from "../completion/complete";
-import { KEYWORDS, TYPES } from "../completion/vocabulary";
+import { TYPES } from "../completion/vocabulary";
 import { faults } from "./fault";
 import { look } from "./look";
 import { overtype } from "./overtype";

@@ -1,6 +1,7 @@
-import { ActionIcon, Button, Group, Input, NativeSelect, Stack, TextInput } from "@mantine/core";
-import { Plus, X } from "lucide-react";
+import { Button, Group, Input, NativeSelect, Stack, TextInput } from "@mantine/core";
+import { Plus } from "lucide-react";
 
+import { RemoveRow } from "../../parts/RemoveRow";
 import { parametersIn } from "../completion/scope";
 import { newParameter, type Parameter, type Template, typesIn } from "../templates/template";
 
@@ -37,14 +38,7 @@ export function Parameters({ language, text, parameters, onChange }: ParametersP
         />
         {field("default", "Default, if any", 140)}
         {field("description", "Description", 220)}
-        <ActionIcon
-          variant="subtle"
-          color="gray"
-          aria-label={`Remove parameter ${index + 1}`}
-          onClick={() => onChange(parameters.toSpliced(index, 1))}
-        >
-          <X size={15} aria-hidden />
-        </ActionIcon>
+        <RemoveRow what={`parameter ${index + 1}`} onClick={() => onChange(parameters.toSpliced(index, 1))} />
       </Group>
     );
   };

@@ -1,7 +1,7 @@
 import { Input, SegmentedControl } from "@mantine/core";
 import { useState } from "react";
 
-import { api } from "../../api/client";
+import { api, byName } from "../../api/client";
 import { Editor } from "../Editor";
 import type { Language } from "../editor/setup";
 import { putTemplate, type Template } from "../templates/template";
@@ -28,7 +28,7 @@ export function TemplateDialog({ start, onSaved, onClose }: TemplateDialogProps)
     <SaveDialog
       kind="template"
       hint="It runs with the rights of whoever runs it."
-      get={(name) => api.GET("/v1/templates/{name}", { params: { path: { name } } })}
+      get={(name) => api.GET("/v1/templates/{name}", byName(name))}
       put={(heading) => putTemplate({ ...heading, language, text, parameters })}
       {...{ start, onSaved, onClose }}
     >

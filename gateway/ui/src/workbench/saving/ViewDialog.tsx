@@ -1,7 +1,7 @@
 import { Input } from "@mantine/core";
 import { useState } from "react";
 
-import { api } from "../../api/client";
+import { api, byName } from "../../api/client";
 import { Editor } from "../Editor";
 import { SaveDialog } from "./SaveDialog";
 
@@ -12,9 +12,9 @@ export function ViewDialog({ sql: first, onClose }: { sql: string; onClose: () =
       kind="view"
       start={{ name: "", description: "" }}
       hint="It is read as views.NAME, with each reader's own rights."
-      get={(name) => api.GET("/v1/views/{name}", { params: { path: { name } } })}
+      get={(name) => api.GET("/v1/views/{name}", byName(name))}
       put={({ name, description }) =>
-        api.PUT("/v1/views/{name}", { params: { path: { name } }, body: { sql, description: description || null } })
+        api.PUT("/v1/views/{name}", { ...byName(name), body: { sql, description: description || null } })
       }
       onClose={onClose}
     >

@@ -4,8 +4,8 @@ import { useEffect, useState } from "react";
 
 import { api } from "../../api/client";
 import { usePages } from "../../api/pages";
-import { lasted, type Receipt, StateBadge } from "../../governance/receipts/labels";
 import { Time } from "../../parts/labels";
+import { lasted, type Receipt, StateBadge } from "../../parts/receipts";
 import { More } from "../../parts/Rows";
 import { Empty, Loaded } from "../../parts/states";
 import { counted } from "../../parts/words";

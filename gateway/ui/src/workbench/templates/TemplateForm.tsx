@@ -3,7 +3,7 @@ import { Pencil, SlidersHorizontal, Trash2 } from "lucide-react";
 import { type FormEvent, useState } from "react";
 import { useNavigate, useSearchParams } from "react-router";
 
-import { api } from "../../api/client";
+import { api, byName } from "../../api/client";
 import { Confirm } from "../../parts/Confirm";
 import { done } from "../../parts/labels";
 import { Card } from "../../parts/Page";
@@ -23,8 +23,8 @@ function Changes({ template }: { template: Template }) {
   const [dialog, setDialog] = useState<"edit" | "delete">();
   const close = () => setDialog(undefined);
   async function remove() {
-    await api.DELETE("/v1/templates/{name}", { params: { path: { name } } });
-    done(`The template ${name} is deleted.`);
+    await api.DELETE("/v1/templates/{name}", byName(name));
+    done(`Deleted the template ${name}`);
     await navigate("/templates", { replace: true });
   }
   return (

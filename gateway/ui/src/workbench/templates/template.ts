@@ -2,7 +2,7 @@
 import { useQuery } from "@tanstack/react-query";
 import { parse } from "lossless-json";
 
-import { api, body, everyItem } from "../../api/client";
+import { api, body, byName, everyItem } from "../../api/client";
 import type { Schema } from "../../api/types";
 import { parametersIn } from "../completion/scope";
 import type { Language } from "../editor/setup";
@@ -54,4 +54,4 @@ export const useExactTemplates = () =>
   useQuery({ queryKey: ["workbench", "templates"], queryFn: async () => (await everyItem(page)).map(read) });
 
 export const putTemplate = ({ name, description, language, text, parameters }: Template) =>
-  api.PUT("/v1/templates/{name}", { params: { path: { name } }, body: { [language]: text, description, parameters } });
+  api.PUT("/v1/templates/{name}", { ...byName(name), body: { [language]: text, description, parameters } });

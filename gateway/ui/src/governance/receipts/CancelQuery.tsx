@@ -1,34 +1,9 @@
-import { Badge, Button } from "@mantine/core";
+import { Button } from "@mantine/core";
 import { useState } from "react";
 
 import { api } from "../../api/client";
-import type { Schema } from "../../api/types";
 import { Confirm } from "../../parts/Confirm";
-import { duration } from "../../parts/words";
-
-export type Receipt = Schema<"Receipt">;
-
-const COLOURS = new Map([
-  ["running", "lake"],
-  ["succeeded", "green"],
-  ["failed", "red"],
-  ["cancelled", "gray"],
-  ["interrupted", "yellow"],
-]);
-export const STATES = [...COLOURS.keys()];
-
-export const capital = (word: string) => word.charAt(0).toUpperCase() + word.slice(1);
-
-export function StateBadge({ state }: { state: string }) {
-  return (
-    <Badge color={COLOURS.get(state) ?? "gray"} miw="max-content">
-      {capital(state)}
-    </Badge>
-  );
-}
-
-export const lasted = ({ started_at, ended_at }: Receipt) =>
-  ended_at ? duration(Date.parse(ended_at) - Date.parse(started_at)) : undefined;
+import type { Receipt } from "../../parts/receipts";
 
 export function CancelQuery({ receipt: { id, user, state }, size }: { receipt: Receipt; size?: string }) {
   const [isAsking, setAsking] = useState(false);

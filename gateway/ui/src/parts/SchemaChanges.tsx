@@ -3,11 +3,11 @@ import type { ReactNode } from "react";
 import { Link } from "react-router";
 
 import type { Schema } from "../api/types";
-import { DatasetLink, Time } from "../parts/labels";
-import { to } from "../parts/links";
 import { useMe } from "../session/me";
+import { PolicyLinks } from "./access";
+import { DatasetLink, Time } from "./labels";
+import { to } from "./links";
 import { Name } from "./Name";
-import { PolicyLinks } from "./PolicyLinks";
 
 type Change = Schema<"SchemaChange">;
 
@@ -18,7 +18,7 @@ const TITLES: Record<string, string> = {
 };
 
 /** How tables have changed, and what each change broke. With `named`, each change says which table it is of. */
-export function ChangeList({ changes, named }: { changes: Change[]; named?: boolean }) {
+export function SchemaChanges({ changes, named }: { changes: Change[]; named?: boolean }) {
   return (
     <Timeline m="md" bulletSize={12} lineWidth={2} role="list" aria-label="Schema changes">
       {changes.map((change) => (

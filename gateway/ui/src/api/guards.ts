@@ -1,13 +1,4 @@
-import { Problem } from "../api/problem";
-
-/** The props of a field for the name of a policy or a tag. */
-export const NAME_FIELD = {
-  required: true,
-  maxLength: 63,
-  pattern: "[A-Za-z0-9][A-Za-z0-9_\\-]*",
-  title: "Letters, digits, _ and -, beginning with a letter or a digit",
-  autoComplete: "off",
-};
+import { Problem } from "./problem";
 
 export const conflict = (detail: string) => new Problem({ code: "conflict", status: 409, detail });
 

@@ -1,9 +1,8 @@
 import { useQuery } from "@tanstack/react-query";
 import { isSafeNumber, LosslessNumber, parse } from "lossless-json";
 
-import { api, body } from "../api/client";
-import type { Schema } from "../api/types";
-import type { Column } from "./answer";
+import { api, body } from "./client";
+import type { Schema } from "./types";
 
 export const queryIdOf = (response: Response) => response.headers.get("x-vlake-query-id") ?? undefined;
 
@@ -20,15 +19,5 @@ export function useReceipt(id: string | undefined) {
     queryFn: ({ signal }) => fetchReceipt(id ?? "", signal),
     enabled: id !== undefined,
     refetchInterval: ({ state }) => (state.data?.state === "running" && !state.error ? 1000 : false),
-  });
-}
-
-/** A receipt names the datasets' columns and not the answer's, so one is taken as masked only if its name leaves no doubt. */
-export function maskedColumns(columns: Column[], receipt?: Schema<"Receipt">): boolean[] {
-  return columns.map(({ name }) => {
-    const uses = receipt?.columns.filter((use) => use.name === name) ?? [];
-    return (
-      uses.length > 0 && uses.every((use) => use.masked) && columns.filter((own) => own.name === name).length === 1
-    );
   });
 }
