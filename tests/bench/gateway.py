@@ -45,7 +45,7 @@ class Installation:
         client = self.client
         # A developer's own VLAKE_* settings must not change what is measured.
         env = {name: value for name, value in os.environ.items() if not name.startswith("VLAKE_")}
-        env["VLAKE_ADMIN_TOKEN"] = client.token
+        env |= {"VLAKE_ADMIN_TOKEN": client.token, "VLAKE_NO_FIND_JOINS": "true"}
         flags = ["--data-dir", f"{self.folder}/data", "--listen", f"127.0.0.1:{client.port}"]
         command = [os.environ["VLAKE_BIN"], "serve", *flags, *self.more_flags]
         with processes.serving("the gateway", command, env, self.folder, client.ready) as pid:

@@ -92,6 +92,7 @@ class Gateway:
         self.files.mkdir()
         self._numbers = itertools.count(1)
         command = [os.environ["VLAKE_BIN"], "serve", "--data-dir", "data", "--allow-files", "files"]
+        command.append("--no-find-joins")
         for listener in ("--listen", "--pg-listen", "--flight-listen"):
             command += [listener, "127.0.0.1:0"]
         if tls:

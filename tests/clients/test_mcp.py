@@ -30,6 +30,7 @@ def test_the_tools_say_what_they_take(assistant):
     assert {name: set(tool.input_schema["properties"]) for name, tool in tools.items()} == {
         "search_datasets": {"query", "tag", "source", "limit"},
         "describe_dataset": {"name"},
+        "join_datasets": {"from", "to"},
         "query": {"sql", "params", "source", "max_rows"},
     }
     assert all(tool.description for tool in tools.values())
@@ -85,6 +86,13 @@ def test_join_paths_are_visible_and_run(assistant, table, counts):
     for join in joins:
         sql = f"SELECT count(*) FROM {table} JOIN {join['dataset']} ON {join['on']}"
         assert assistant.call("query", sql=sql)["rows"] == [[counts[join["dataset"]]]]
+
+
+def test_two_datasets_are_joined_through_a_third(assistant):
+    ends = {"from": "shop.customers", "to": 'shop."public"."order_items"'}
+    path = assistant.call("join_datasets", **ends)
+    assert "shop.public.orders" in path["sql"]
+    assert len(assistant.call("query", sql=path["sql"])["rows"]) == 3
 
 
 def test_a_key_with_a_denied_column_is_left_out(assistant):

@@ -51,7 +51,12 @@ impl Gateway {
 
     fn command(binary: &Path, home: &TempDir) -> Command {
         let mut command = Command::new(binary);
-        command.env_clear().env("HOME", home.path()).current_dir(home.path());
+        // Sampling in the background would blur what a test sees a source being sent.
+        command
+            .env_clear()
+            .env("VLAKE_NO_FIND_JOINS", "true")
+            .env("HOME", home.path())
+            .current_dir(home.path());
         command
     }
 

@@ -1,7 +1,7 @@
 //! Chinook in PostgreSQL and in MySQL: joins across the two, against PostgreSQL's own answers.
 
 use serde_json::json;
-use vlake_tests::{Gateway, Server, as_postgres_prints, shared};
+use vlake_tests::{Database, Gateway, Server, as_postgres_prints, shared};
 
 /// In PostgreSQL's names. `a.` and `b.` are the two sources.
 const QUERIES: [&str; 8] = [
@@ -41,15 +41,20 @@ fn spelled(sql: &str, a: &str, b: &str) -> String {
     words.iter().map(spell).collect::<Vec<_>>().join(" ")
 }
 
-#[test]
-#[cfg_attr(not(shared_data), ignore = "needs ../shared/data")]
-fn joins_across_two_servers_give_postgresqls_own_answers() {
+pub fn twice() -> [Database; 2] {
     let script = |file: &str, start: &str| {
         std::fs::read_to_string(shared(file)).unwrap().split_once(start).unwrap().1.to_owned()
     };
-    let postgres = Server::Postgres.database(&script("chinook/Chinook_PostgreSql.sql", "\\c chinook;"));
-    let mysql = Server::MySql.database(&script("chinook/Chinook_MySql.sql", "USE `Chinook`;"));
-    let gateway = Gateway::start();
+    [
+        Server::Postgres.database(&script("chinook/Chinook_PostgreSql.sql", "\\c chinook;")),
+        Server::MySql.database(&script("chinook/Chinook_MySql.sql", "USE `Chinook`;")),
+    ]
+}
+
+#[test]
+#[cfg_attr(not(shared_data), ignore = "needs ../shared/data")]
+fn joins_across_two_servers_give_postgresqls_own_answers() {
+    let ([postgres, mysql], gateway) = (twice(), Gateway::start());
     assert_eq!(gateway.source("pg", &postgres.url, json!({}))["datasets"], 11);
     assert_eq!(gateway.source("my", &mysql.url, json!({}))["datasets"], 11);
     for sql in QUERIES {

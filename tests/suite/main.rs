@@ -21,6 +21,7 @@ mod operations;
 mod properties;
 mod protocols;
 mod pushdown;
+mod relationships;
 mod results;
 mod semantic;
 mod sql;

@@ -235,6 +235,7 @@ impl<'a> Change<'a> {
         )?;
         let views = self.after.views.values().filter(|view| view.datasets.iter().any(|id| ids.contains(id)));
         refuse_if_any("source", "views", views.map(|view| &view.name))?;
+        self.remove_relationships(|_, own| ids.contains(&own.from) || ids.contains(&own.to));
         for head in heads.iter() {
             let old = self.stored(&self.latest(head), source)?;
             self.replace_dataset(head.id, old, Vec::new());

@@ -11,7 +11,8 @@ use vlake_policy::{ONE_USER, Policies, Tags};
 use crate::rdf::{self, Reader};
 use crate::vault::Vault;
 use crate::{
-    Dataset, Error, Head, Item, Result, SignalName, Source, Store, Template, User, View, Vocabulary,
+    Dataset, Error, Head, Item, Relationship, Result, SignalName, Source, Store, Template, User, View,
+    Vocabulary,
 };
 
 pub const DEFAULT_STORE: &str = "default";
@@ -29,6 +30,7 @@ pub struct Snapshot {
     /// By their names in lower case.
     pub views: Arc<BTreeMap<String, Arc<View>>>,
     pub templates: Arc<BTreeMap<String, Arc<Template>>>,
+    pub relationships: Arc<BTreeMap<Uuid, Arc<Relationship>>>,
     pub vocabularies: Arc<BTreeMap<String, Arc<Vocabulary>>>,
     /// Each signal's name, and each column's that is linked to a concept or nearly.
     pub names: Arc<BTreeMap<Arc<str>, Arc<SignalName>>>,
@@ -92,6 +94,10 @@ impl Snapshot {
         for subject in reader.instances(dcpac::TEMPLATE)? {
             let template = Template::read(reader, &subject)?;
             Arc::make_mut(&mut snapshot.templates).insert(template.name.clone(), template.into());
+        }
+        for subject in reader.instances(dcpac::RELATIONSHIP)? {
+            let relationship = Relationship::read(reader, &subject)?;
+            Arc::make_mut(&mut snapshot.relationships).insert(relationship.id(), relationship.into());
         }
         for subject in reader.instances(dcpac::VOCABULARY)? {
             let vocabulary = Vocabulary::of(&subject, &crate::vocabularies::stored(reader, &subject)?);

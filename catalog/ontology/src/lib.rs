@@ -117,6 +117,8 @@ vocabularies! {
         CONCEPT "concept", DESCRIBES "describes", DETAIL "detail", ERROR "error", JOB "job", LANGUAGE "language",
         LINKED_BY "linkedBy", LOADING "loading", LOCATION "location", PARAMETERS "parameters",
         REPORTED "reported", REPORTED_BY "reportedBy", REWRITTEN "rewritten", RUN_KEY "runKey", SIGNAL "signal",
-        SIGNALS "signals", SUGGESTION "suggestion",
+        SIGNALS "signals", SUGGESTION "suggestion", RELATIONSHIP "Relationship", FROM_DATASET "fromDataset",
+        TO_DATASET "toDataset", COLUMN_PAIRS "columnPairs", STANDING "standing", EVIDENCE "evidence",
+        DECIDED_BY "decidedBy",
     }
 }

@@ -61,6 +61,11 @@ pub const COMMON_OPTIONS: &[OptionSpec] = &[
         OptionKind::Flag,
         "Send the source the work that it does exactly, and join keys (true)",
     ),
+    OptionSpec::new(
+        "find_joins",
+        OptionKind::Flag,
+        "Sample its key columns, to find how its tables join (true)",
+    ),
     OptionSpec::new("share_keys", OptionKind::Flag, "Let its values go to other sources as join keys (true)"),
     OptionSpec::new(
         "statement_timeout",

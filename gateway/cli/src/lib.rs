@@ -25,8 +25,8 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::client::{Client, Connection};
 use crate::commands::{
-    access, apply, catalog, datasets, events, imports, job, lineage, mcp, policies, queries, search, signals,
-    sources, sparql, sql, stores, tags, templates, users, views,
+    access, apply, catalog, datasets, events, imports, job, lineage, mcp, policies, queries, relationships,
+    search, signals, sources, sparql, sql, stores, tags, templates, users, views,
 };
 
 pub use crate::serve::MoreConnectors;
@@ -66,6 +66,10 @@ enum Command {
     Search(Remote<search::Search>),
     /// Show the global schema: every table with its columns
     Metadata(Remote<datasets::Metadata>),
+    /// Find, confirm and reject joins that no source declares
+    Relationship(Resource<relationships::Command>),
+    /// Print the SQL that joins two datasets
+    Join(Remote<relationships::Join>),
     /// Say who may see and read what
     Policy(Resource<policies::Command>),
     /// Make tags, by which policies select datasets and columns
@@ -162,6 +166,8 @@ async fn run(command: Command, more: MoreConnectors) -> Result<()> {
         Command::Why(it) => it.arguments.run(&Client::new(it.connection)?).await,
         Command::Review(it) => it.arguments.run(&Client::new(it.connection)?).await,
         Command::Changes(it) => it.arguments.run(&Client::new(it.connection)?).await,
+        Command::Relationship(it) => it.command.run(&Client::new(it.connection)?).await,
+        Command::Join(it) => it.arguments.run(&Client::new(it.connection)?).await,
         Command::User(it) => it.command.run(&Client::new(it.connection)?).await,
         Command::Query(it) => it.command.run(&Client::new(it.connection)?).await,
         Command::Catalog(it) => it.arguments.run(&Client::new(it.connection)?).await,

@@ -116,6 +116,10 @@ pub struct Serve {
     #[arg(long, env = "VLAKE_SPARQL_TIMEOUT", value_name = "DURATION")]
     #[serde(alias = "sparql-timeout")]
     sparql_timeout: Option<String>,
+    /// Look for joins only when asked, and not after each harvest
+    #[arg(long, env = "VLAKE_NO_FIND_JOINS", value_parser = clap::builder::BoolishValueParser::new())]
+    #[serde(alias = "no-find-joins")]
+    no_find_joins: bool,
     /// Who publishes the catalog; with it, the export meets DCAT-AP
     #[arg(long, env = "VLAKE_PUBLISHER", value_name = "NAME")]
     publisher: Option<String>,
@@ -206,6 +210,7 @@ impl Serve {
                 .filter(|name| !name.is_empty())
                 .map(vlake_graph::Publisher),
             sparql_timeout: duration("sparql-timeout", self.sparql_timeout.or(file.sparql_timeout), "30s")?,
+            finds_joins: !(self.no_find_joins || file.no_find_joins),
             oidc,
             admin_group: self.oidc_admin_group.or(file.oidc_admin_group),
             kerberos_principal: self.kerberos_principal.or(file.kerberos_principal),

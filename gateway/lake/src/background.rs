@@ -1,4 +1,5 @@
-//! What the gateway does unasked: syncing and forgetting receipts, indexing, and harvests on a schedule.
+//! What the gateway does unasked: syncing and forgetting receipts, indexing, harvests on a schedule, and looking for
+//! relationships.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Weak};
@@ -20,6 +21,9 @@ pub fn start(lake: &Arc<Lake>) {
     tokio::spawn(tend_receipts(Arc::downgrade(lake)));
     tokio::spawn(tend_catalog(Arc::downgrade(lake)));
     tokio::spawn(harvest_when_due(Arc::downgrade(lake)));
+    if lake.settings.finds_joins {
+        tokio::spawn(crate::relationships::find_after_harvests(lake));
+    }
 }
 
 async fn tend_receipts(lake: Weak<Lake>) {

@@ -18,6 +18,7 @@ use crate::links::Links;
 use crate::meaning::{Lexicon, Memo};
 use crate::progress::Harvests;
 use crate::queries::Running;
+use crate::relationships::Discovery;
 use crate::{ChangeRecord, Error, KafkaSettings, Result, background, consumer};
 
 /// In the data directory, if the gateway made the first administrator's token itself.
@@ -40,6 +41,8 @@ pub struct Settings {
     /// The longest that a query waits for its client to take more of the answer.
     pub client_timeout: Duration,
     pub receipt_retention: Duration,
+    /// After each harvest, it looks for relationships unasked.
+    pub finds_joins: bool,
     pub oidc: Option<OidcSettings>,
     /// The identity provider's group whose members are administrators.
     pub admin_group: Option<String>,
@@ -67,6 +70,7 @@ pub struct Lake {
     pub(crate) kerberos: Option<Kerberos>,
     pub(crate) running: Running,
     pub(crate) harvests: Harvests,
+    pub(crate) discovery: Discovery,
     pub(crate) settings: Settings,
     directory: DataDir,
 }
@@ -101,6 +105,7 @@ impl Lake {
             receipts: Log::open(&directory.folder("receipts")?),
             running: Running::default(),
             harvests: Harvests::default(),
+            discovery: Discovery::default(),
             settings,
             directory,
         });

@@ -71,7 +71,7 @@ pub use policies::{PolicyRequest, SavedPolicy};
 pub use preview::{Outcome, Preview, Proposal, Verdict};
 pub use progress::{Phase, Progress};
 pub use queries::{Answer, Rows};
-pub use relationships::{End, Relationship};
+pub use relationships::{End, Join, JoinPath, Round};
 pub use reviews::{Concern, Review};
 pub use runs::{RunDetails, Undone};
 pub use search::{DatasetFilter, Facets, Matches, Position};

@@ -32,7 +32,7 @@ pub use outline::Step;
 pub use plan::Plan;
 pub use question::{Constant, Description, Question};
 pub use scan::{Gate, ScanReport, bytes_of};
-pub use sql::{MAX_SQL_BYTES, STACK_BYTES, check_expression, quoted};
+pub use sql::{MAX_SQL_BYTES, STACK_BYTES, check_expression, in_quotes, quoted};
 pub use view::{
     CatalogView, ColumnInfo, Expression, Guard, HASH, Identity, Link, StoredView, TableInfo, TableName, VIEWS,
 };

@@ -4,7 +4,11 @@ import { Gateway, required } from "./gateway";
 test.describe("by a token", () => {
   test.use({ start: { gateway: () => Gateway.empty() } });
 
-  test("a user signs in where they were going, shares it with a new tab, and is out when it is revoked", async ({ page, gateway, application }) => {
+  test("a user signs in where they were going, shares it with a new tab, and is out when it is revoked", async ({
+    page,
+    gateway,
+    application,
+  }) => {
     const { token } = await gateway.call("POST", "/v1/users", { name: "ana" });
     await page.goto(`${application}receipts`);
     await expect(page.getByRole("button", { name: /single sign-on/ })).toHaveCount(0);
@@ -42,7 +46,14 @@ const clients = [
 
 for (const { what, id, audience, secret } of clients) {
   test.describe("by OpenID Connect", () => {
-    const flags = () => ["--oidc-issuer", required("VLAKE_LAB_OIDC"), "--oidc-audience", audience, "--oidc-client-id", id];
+    const flags = () => [
+      "--oidc-issuer",
+      required("VLAKE_LAB_OIDC"),
+      "--oidc-audience",
+      audience,
+      "--oidc-client-id",
+      id,
+    ];
     test.use({ start: { gateway: () => Gateway.empty(flags(), { VLAKE_OIDC_CLIENT_SECRET: secret }) } });
 
     test(`${what} signs a user in with their groups, and is renewed`, async ({ page, application }) => {
@@ -60,7 +71,10 @@ for (const { what, id, audience, secret } of clients) {
       expect(page.url()).toBe(`${application}receipts?state=failed`);
 
       const spoil = async (spoilt: object) => {
-        await page.evaluate((own) => (sessionStorage["vlake.credentials"] = own), JSON.stringify({ ...(await stored()), ...spoilt }));
+        await page.evaluate(
+          (own) => (sessionStorage["vlake.credentials"] = own),
+          JSON.stringify({ ...(await stored()), ...spoilt }),
+        );
         await page.reload();
       };
       await spoil({ token: "lapsed" });

@@ -6,7 +6,7 @@ mod keys;
 mod order;
 mod protection;
 mod pushed;
-mod tpch;
+pub mod tpch;
 
 use serde_json::{Value, json};
 use vlake_tests::{Client, Gateway};

@@ -27,7 +27,7 @@ fn load(database: &Database, name: &str, columns: &str, key: &str, rows: impl It
     ));
 }
 
-fn split() -> [Database; 2] {
+pub fn split() -> [Database; 2] {
     let (pg, my) = (Server::Postgres.database(""), Server::MySql.database(""));
     load(
         &my,

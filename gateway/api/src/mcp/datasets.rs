@@ -5,14 +5,16 @@ use std::collections::BTreeSet;
 use rmcp::model::Tool;
 use serde::Deserialize;
 use serde_json::{Value, json};
+use uuid::Uuid;
 use vlake_graph::{Head, Source};
-use vlake_lake::{DatasetFilter, Error, Found, Result, SavedView, Session, VIEWS, quoted};
-use vlake_metamodel::{Entity, EntityName, Variable, type_name};
+use vlake_lake::{DatasetFilter, End, Error, Join, Result, SavedView, Session, VIEWS, quoted, sql_name};
+use vlake_metamodel::{Variable, type_name};
 
 use super::tool;
 
 pub const SEARCH: &str = "search_datasets";
 pub const DESCRIBE: &str = "describe_dataset";
+pub const JOIN: &str = "join_datasets";
 const USUAL_MATCHES: usize = 20;
 const MOST_MATCHES: usize = 100;
 
@@ -31,14 +33,21 @@ pub struct Describe {
     name: String,
 }
 
-pub fn tools() -> [Tool; 2] {
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Between {
+    from: String,
+    to: String,
+}
+
+pub fn tools() -> [Tool; 3] {
     let search = json!({
         "query": {"type": "string", "description": "Words that must each be in a name, a description or a column"},
         "tag": {"type": "string", "description": "This tag, or one beneath it, on the dataset or on a column"},
         "source": {"type": "string"},
         "limit": {"type": "integer", "minimum": 1, "maximum": MOST_MATCHES, "default": USUAL_MATCHES},
     });
-    let describe = json!({"name": {"type": "string", "description": "As search_datasets gives it"}});
+    let name = json!({"type": "string", "description": "As search_datasets gives it"});
     [
         tool(
             SEARCH,
@@ -49,9 +58,15 @@ pub fn tools() -> [Tool; 2] {
         tool(
             DESCRIBE,
             "Show a dataset's columns, tags and keys, its name as SQL, and the conditions that join it to others. \
-             In a join of a table to itself, the side that is referred to has the alias parent. A masked column does not give its real values.",
+             In a join of a table to itself, the side that is referred to has the alias parent. A join whose kind is proposed fits sampled values, but no steward has confirmed it. A masked column does not give its real values.",
             &["name"],
-            describe,
+            json!({"name": name}),
+        ),
+        tool(
+            JOIN,
+            "Give the SQL that joins two datasets, through others if need be and across sources. Heed its warnings.",
+            &["from", "to"],
+            json!({"from": name, "to": name}),
         ),
     ]
 }
@@ -101,14 +116,18 @@ fn column(variable: &Variable, tags: BTreeSet<&str>, masked: Option<bool>) -> Va
     json!({"name": name, "type": type_name(data_type), "nullable": nullable, "description": comment, "tags": tags, "masked": masked})
 }
 
-fn in_sql(source: &Source, name: &EntityName) -> String {
-    [&source.name, &name.schema, &name.name].map(|part| quoted(part)).join(".")
+/// By its name, or by its name as SQL.
+fn by_either_name<T>(name: &str, find: impl Fn(&str) -> Result<T>) -> Result<T> {
+    match find(name) {
+        Err(_) if name.contains('"') => {
+            find(&Vec::from_iter(name.split("\"\"").map(|part| part.replace('"', ""))).join("\""))
+        }
+        found => found,
+    }
 }
 
-/// By its name, or by its name as SQL.
 pub fn describe(session: &Session, Describe { name }: Describe) -> Result<Value> {
-    let unquoted = Vec::from_iter(name.split("\"\"").map(|part| part.replace('"', ""))).join("\"");
-    described(session, &name).or_else(|_| described(session, &unquoted))
+    by_either_name(&name, |name| described(session, name))
 }
 
 fn described(session: &Session, name: &str) -> Result<Value> {
@@ -126,35 +145,33 @@ fn described(session: &Session, name: &str) -> Result<Value> {
     let (head, entity) = (&found.dataset.head, &found.dataset.entity);
     let own_tags = |name| tags(session, head.curation.labels.columns.get(name).into_iter().flatten());
     let mut answer = summary(session, &found.source, head);
-    answer["sql_name"] = in_sql(&found.source, &head.name).into();
+    answer["sql_name"] = sql_name(&found.source, head).into();
     answer["columns"] = entity
         .variables
         .iter()
         .map(|own| column(own, own_tags(&own.name), Some(found.is_masked(&own.name))))
         .collect();
-    (answer["primary_key"], answer["joins"]) = (json!(entity.primary_key), joins(session, &found)?);
+    answer["primary_key"] = json!(entity.primary_key);
+    answer["joins"] =
+        session.joins(&head.id.to_string())?.iter().map(|join| condition(head.id, join)).collect();
     Ok(answer)
 }
 
-/// By its own foreign keys, and by those that refer to it. Files have none.
-fn joins(session: &Session, Found { source, dataset, .. }: &Found) -> Result<Value> {
-    let tables =
-        if dataset.head.place.is_some() { Vec::new() } else { session.tables(&source.name, &|_| true)? };
-    let keys =
-        tables.iter().flat_map(|table: &Entity| table.foreign_keys.iter().map(move |key| (&table.name, key)));
-    let joins = keys.filter(|(child, key)| [*child, &key.references].contains(&&dataset.head.name)).map(
-        |(child, key)| {
-            let (from, to) = (
-                in_sql(source, child),
-                if *child == key.references { "parent".into() } else { in_sql(source, &key.references) },
-            );
-            let pairs = key
-                .pairs
-                .iter()
-                .map(|(own, theirs)| format!("{from}.{} = {to}.{}", quoted(own), quoted(theirs)));
-            let other = if *child == dataset.head.name { &key.references } else { child };
-            json!({"dataset": source.qualify(other), "on": Vec::from_iter(pairs).join(" AND ")})
-        },
+fn condition(id: Uuid, join: &Join) -> Value {
+    let Join { from, to, .. } = join;
+    let table = |end: &End| sql_name(&end.source, &end.head).unwrap_or_default();
+    let (child, parent) = (table(from), if from.head.id == to.head.id { "parent".into() } else { table(to) });
+    let equal =
+        |(own, theirs): (&String, &String)| format!("{child}.{} = {parent}.{}", quoted(own), quoted(theirs));
+    let (on, other) = (
+        Vec::from_iter(from.columns.iter().zip(&to.columns).map(equal)),
+        if from.head.id == id { to } else { from },
     );
-    Ok(joins.collect())
+    json!({"dataset": other.source.qualify(&other.head.name), "on": on.join(" AND "), "kind": join.kind()})
+}
+
+pub fn join(session: &Session, Between { from, to }: Between) -> Result<Value> {
+    let id = |name| by_either_name(name, |name| Ok(session.dataset(name)?.dataset.head.id.to_string()));
+    let path = session.join_path(&id(&from)?, &id(&to)?)?;
+    Ok(json!({"sql": path.sql, "warnings": path.warnings}))
 }

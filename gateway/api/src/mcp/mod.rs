@@ -70,6 +70,7 @@ impl Assistant {
             datasets::DESCRIBE => {
                 session.blocking(|session| datasets::describe(session, read(arguments)?)).await
             }
+            datasets::JOIN => session.blocking(|session| datasets::join(session, read(arguments)?)).await,
             query::QUERY => async { query::run(&session, read(arguments)?).await }.await,
             _ => return None,
         })

@@ -30,7 +30,7 @@ pub enum Command {
     Batch(Batch),
     /// Show how a table's schema has changed, and what each change broke
     Changes { dataset: String },
-    /// Show the foreign keys from a table and to it
+    /// Show the joins from a table and to it
     Relationships { dataset: String },
     /// Show who may see a dataset, and what they get of it
     Audience { dataset: String },
@@ -162,15 +162,7 @@ impl Command {
                 })
             }
             Self::Relationships { dataset } => {
-                let mut all = client.list(&["v1", "datasets", &dataset, "relationships"], &[], None).await?;
-                for each in all.iter_mut().filter(|_| !client.json) {
-                    for end in ["from", "to"] {
-                        each[end] =
-                            format!("{} ({})", plain(&each[end]["dataset"]), plain(&each[end]["columns"]))
-                                .into();
-                    }
-                }
-                client.print_list(&all, &["from", "to", "kind"])
+                super::relationships::list(client, &["v1", "datasets", &dataset, "relationships"], None).await
             }
             Self::Audience { dataset } => client.print_list(
                 &client.list(&["v1", "datasets", &dataset, "audience"], &[], None).await?,

@@ -14,6 +14,7 @@ pub mod odrl;
 mod outline;
 pub mod policies;
 pub mod queries;
+pub mod relationships;
 pub mod search;
 pub mod signals;
 pub mod sources;

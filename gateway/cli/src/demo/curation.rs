@@ -1,4 +1,5 @@
-//! What a steward would have added to the demo's catalog: descriptions, tags, a view and templates.
+//! What a steward would have added to the demo's catalog: descriptions, tags, a view and templates. Its joins across
+//! sources are found at once, and left for the visitor to confirm.
 
 use anyhow::Result;
 use reqwest::Method;
@@ -62,5 +63,5 @@ pub async fn add(admin: &Client, best_customers: &str) -> Result<()> {
         let body = json!({"description": description, "owner": owner, "tags": [tag]});
         admin.call(Method::PATCH, &["v1", "datasets", name], Some(&body)).await?;
     }
-    Ok(())
+    admin.call(Method::POST, &["v1", "relationships", "find"], None).await.map(drop)
 }

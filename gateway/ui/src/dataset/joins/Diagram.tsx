@@ -27,7 +27,7 @@ function entitiesOf(joins: Schema<"Relationship">[]): Map<string, Entity> {
   return all;
 }
 
-/** Each arrow leads from a foreign key to the table that it references. */
+/** Each arrow leads to the table that is referred to, and is dashed until a steward has confirmed it. */
 export function Diagram({ dataset, joins }: { dataset: Schema<"Dataset">; joins: Schema<"Relationship">[] }) {
   const nodes = [...entitiesOf(joins)].map(([id, { name, keys }]): GraphNode => {
     const content = (
@@ -42,12 +42,7 @@ export function Diagram({ dataset, joins }: { dataset: Schema<"Dataset">; joins:
           const Icon = isForeign ? Link2 : KeyRound;
           return (
             <Group key={column} h={LINE} mt={index ? 0 : 4} px={11} gap={7} wrap="nowrap">
-              <Icon
-                size={13}
-                role="img"
-                aria-label={isForeign ? "Foreign key" : "Referenced key"}
-                style={{ flex: "none" }}
-              />
+              <Icon size={13} role="img" aria-label={isForeign ? "Reference" : "Key"} style={{ flex: "none" }} />
               <Text size="xs" ff="monospace" truncate title={column}>
                 {column}
               </Text>
@@ -58,14 +53,19 @@ export function Diagram({ dataset, joins }: { dataset: Schema<"Dataset">; joins:
     );
     return { id, width: 210, height: 42 + keys.size * LINE, content };
   });
-  const edges = joins.map(({ from, to }) => ({ from: from.id, to: to.id, label: from.columns.join(", ") }));
+  const edges = joins.map(({ from, to, kind }) => ({
+    from: from.id,
+    to: to.id,
+    label: from.columns.join(", "),
+    dashed: kind === "proposed",
+  }));
   return (
     <Graph
       label="Diagram of joins"
       focus={dataset.id}
       nodes={nodes}
       edges={edges}
-      height={nodes.length > 6 ? 520 : 360}
+      height={nodes.length > 6 ? 520 : nodes.length > 2 ? 360 : 260}
     />
   );
 }

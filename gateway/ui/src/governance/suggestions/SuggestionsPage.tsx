@@ -1,3 +1,4 @@
+import { JoinQueue } from "../../joins/JoinQueue";
 import { Card, Page } from "../../parts/Page";
 import { NotPermitted } from "../../parts/states";
 import { useMe } from "../../session/me";
@@ -17,10 +18,22 @@ export function SuggestionsPage() {
     </NotPermitted>
   );
   return (
-    <Page title="Suggestions" description="What awaits a steward. It is found from names and types; no value is read.">
+    <Page
+      title="Suggestions"
+      description="What awaits a steward: tags for columns, joins across sources, and the meaning of signals."
+    >
       <PageTabs
         tabs={[
           { value: "datasets", label: "Datasets and columns", content: <Card flush>{queue}</Card> },
+          {
+            value: "joins",
+            label: "Joins",
+            content: (
+              <Card flush>
+                <JoinQueue />
+              </Card>
+            ),
+          },
           {
             value: "signals",
             label: "Signal names",

@@ -1,0 +1,45 @@
+//! What looking for relationships may ask of a source.
+
+use serde_json::{Value, json};
+use vlake_tests::{Gateway, Relay, Server, assert_has, assert_lacks};
+
+use super::{FIND, known};
+
+#[test]
+fn a_sample_leaves_its_source_only_for_a_large_key_and_where_the_rules_allow() {
+    let database = Server::Postgres.database(
+        "CREATE TABLE accounts (id bigint PRIMARY KEY); INSERT INTO accounts SELECT generate_series(7000001, 7100100);
+         CREATE TABLE plans AS SELECT generate_series(8000001, 8000009) AS id;
+         CREATE VIEW account_views AS SELECT id AS account_id FROM accounts; ANALYZE",
+    );
+    let (relay, gateway) = (Relay::new(&database.url), Gateway::start());
+    gateway.write("payments.csv", "account_id,plan_id\n7100050,8000002\n7000003,8000004\n7100099,8000004\n");
+    gateway.file_source(json!({"share_keys": false}));
+    gateway.source("db", &relay.url, json!({"tls_mode": "disable", "find_joins": false}));
+    let find = |source: &str, options: Value| {
+        gateway.call(&format!("PATCH /v1/sources/{source}"), json!({"options": options}));
+        relay.take_sent();
+        (gateway.call(FIND, Value::Null)["warnings"].to_string(), relay.take_sent())
+    };
+    assert_lacks(&find("db", json!({})).1, &["accounts", "plans"]);
+    assert_lacks(&find("db", json!({"find_joins": null, "require_key": "*"})).1, &["accounts", "plans"]);
+    assert_has(
+        &find("db", json!({"require_key": null, "max_rows": 1000})).0,
+        &["accounts (id) was not tried", "max_rows"],
+    );
+
+    let by_plan = ["payments.plan_id plans.id".to_owned()].into();
+    let (warnings, sent) = find("db", json!({"max_rows": null}));
+    assert_has(&warnings, &["share_keys"]);
+    assert_lacks(&sent, &["7100050", "8000002", "account_views"]);
+    assert_eq!(known(&gateway), by_plan);
+
+    gateway.policy("hide", json!({"effect": "mask", "to": ["*"], "on": {"dataset": "f.payments"}, "columns": ["account_id"], "mask": "hash"}));
+    assert_lacks(&find("f", json!({"share_keys": null})).1, &["7100050"]);
+    gateway.call("DELETE /v1/policies/hide", Value::Null);
+    let (warnings, sent) = find("f", json!({}));
+    assert_eq!(warnings, "[]");
+    assert_has(&sent, &["7100050"]);
+    assert_lacks(&sent, &["8000002"]);
+    assert!(known(&gateway).contains("payments.account_id accounts.id"));
+}
