@@ -1,10 +1,10 @@
 import { execFileSync } from "node:child_process";
 import { randomUUID } from "node:crypto";
-import { readFileSync } from "node:fs";
-import type { Locator, Page } from "@playwright/test";
+import type { Page } from "@playwright/test";
 
-import { test as base, expect, inspect } from "./fixtures";
+import { expect, inspect, test as base } from "./fixtures";
 import { required } from "./gateway";
+import { button, savedFile } from "./steps";
 
 const MARKUP = "<img src=x onerror=alert(1)>";
 const LAB = new URL("../../../docker/lab", import.meta.url).pathname;
@@ -23,7 +23,6 @@ const test = base.extend<{ depot: { url: string; run: (sql: string) => void } }>
 });
 
 const tab = (page: Page, name: string) => page.getByRole("tab", { name }).click();
-const button = (within: Page | Locator, name: string) => within.getByRole("button", { name, exact: true });
 const row = (page: Page, table: string, hasText: string | RegExp) =>
   page.getByRole("region", { name: table, exact: true }).getByRole("row").filter({ hasText });
 
@@ -33,11 +32,8 @@ async function choose(page: Page, field: string, option: string) {
 }
 
 async function download(page: Page, choice: string) {
-  const saving = page.waitForEvent("download");
-  await button(page, "Download").click();
-  await page.getByRole("menuitem", { name: choice }).click();
-  const file = await saving;
-  return { name: file.suggestedFilename(), text: readFileSync(await file.path(), "utf8") };
+  const { name, bytes } = await savedFile(page, choice);
+  return { name, text: bytes.toString() };
 }
 
 test("an administrator describes and tags a dataset, and sees who gets what", async ({ page, gateway, open }) => {

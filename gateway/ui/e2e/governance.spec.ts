@@ -1,14 +1,12 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
-
 import type { Locator, Page } from "@playwright/test";
 
 import { expect, inspect, test } from "./fixtures";
+import { button, field } from "./steps";
 
 const HOSTILE = `<img src=x onerror=alert(1)> "o'neil", 100%`;
 
-const button = (within: Page | Locator, name: string) => within.getByRole("button", { name, exact: true });
-const field = (within: Page | Locator, name: string) => within.getByRole("combobox", { name, exact: true });
 const row = (page: Page, hasText: string) => page.getByRole("row").filter({ hasText });
 
 async function choose(input: Locator, name: string, typed = name): Promise<void> {

@@ -1,30 +1,20 @@
-import { readFileSync } from "node:fs";
 import type { Page } from "@playwright/test";
 
 import { expect, inspect, test } from "./fixtures";
 import type { Gateway } from "./gateway";
+import { askForFile, editorOf, savedFile } from "./steps";
 
 const results = (page: Page) => page.getByRole("region", { name: "Results" });
 const chosen = (page: Page) => page.locator("[role=gridcell][aria-selected]");
 const cellsIn = (page: Page, row: number) => page.locator(`[aria-rowindex="${row + 1}"] [role=gridcell]`);
 
 async function run(page: Page, sql: string, ending: RegExp) {
-  await page.getByRole("textbox", { name: "SQL", exact: true }).press("ControlOrMeta+a");
-  await page.keyboard.press("Backspace");
-  await page.keyboard.insertText(sql);
+  await editorOf(page).fill(sql);
   await page.keyboard.press("Control+Enter");
   await expect(results(page).getByRole("status").filter({ hasText: ending })).toBeAttached();
 }
 
-async function ask(page: Page, format: string) {
-  await results(page).getByRole("button", { name: "Download" }).click();
-  await page.getByRole("menuitem", { name: format }).click();
-}
-
-async function download(page: Page, format: string): Promise<Buffer> {
-  const [saved] = await Promise.all([page.waitForEvent("download"), ask(page, format)]);
-  return readFileSync(await saved.path());
-}
+const download = async (page: Page, format: string) => (await savedFile(page, format)).bytes;
 
 async function gatewaysOwn(gateway: Gateway, sql: string, accept: string): Promise<Buffer> {
   const headers = { authorization: `Bearer ${gateway.token}`, accept };
@@ -103,7 +93,7 @@ test("the grid reaches its last row and column by keyboard, and says when it is 
       body: Buffer.concat(pieces),
     });
   });
-  await ask(page, "CSV");
+  await askForFile(page, "CSV");
   await expect(page.getByRole("alert").filter({ hasText: "No file was saved" })).toContainText(/by zero/i);
   expect(saved).toEqual([]);
   await page.unrouteAll();

@@ -2,6 +2,7 @@ import type { Page } from "@playwright/test";
 
 import { expect, inspect, test } from "./fixtures";
 import { Gateway } from "./gateway";
+import { button } from "./steps";
 
 const HOSTILE = `<img src=x onerror=alert(1)> "it's" 100%`;
 const DRIVES = 320;
@@ -12,7 +13,7 @@ const tick = (page: Page, name: string) => page.getByRole("checkbox", { name: `S
 const said = (page: Page, text: string) => page.getByRole("status").getByText(text, { exact: true });
 const facet = (page: Page, group: string, name: string) =>
   page.getByRole("group", { name: group, exact: true }).getByRole("button", { name, exact: true });
-const press = (page: Page, name: string) => page.getByRole("button", { name, exact: true }).click();
+const press = (page: Page, name: string) => button(page, name).click();
 const conditions = (page: Page) => expect.poll(() => Object.fromEntries(new URL(page.url()).searchParams));
 const total = async (gateway: Gateway, query: string, token?: string) =>
   (await gateway.call("GET", `/v1/datasets?limit=1&${query}`, undefined, token)).total;
@@ -23,9 +24,9 @@ async function begin(page: Page, operation: string) {
   return page.getByRole("dialog", { name: operation });
 }
 
-async function confirm(page: Page, button: string) {
+async function confirm(page: Page, verb: string) {
   await press(page, "Review");
-  await press(page, button);
+  await press(page, verb);
   await expect(page.getByRole("dialog")).toBeHidden();
 }
 

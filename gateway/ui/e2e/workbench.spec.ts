@@ -1,17 +1,17 @@
-import { test as plain, type Page, type Route } from "@playwright/test";
+import { type Page, type Route, test as plain } from "@playwright/test";
 import fc from "fast-check";
 
-import { pathOf, spelled } from "../src/workbench/catalog/names";
+import { spelled } from "../src/parts/sql";
+import { pathOf } from "../src/workbench/catalog/names";
 import { scopeAt } from "../src/workbench/completion/scope";
 import { explained, placeOf } from "../src/workbench/editor/passage";
 import { expect, inspect, test } from "./fixtures";
 import type { Gateway } from "./gateway";
+import { button, editorOf } from "./steps";
 
 const HOSTILE = `<img src=x onerror=alert(1)> "a.b" 50%`;
 const ENDLESS = "SELECT count(*) FROM generate_series(1, 1000000000000000) WHERE value % 7 = 3";
 
-const editorOf = (page: Page, name = "SQL") => page.getByRole("textbox", { name, exact: true });
-const button = (page: Page, name: string | RegExp) => page.getByRole("button", { name, exact: true });
 const cell = (page: Page, name: string) => page.getByRole("gridcell", { name, exact: true }).first();
 
 const write = (page: Page, text: string, name?: string) => editorOf(page, name).fill(text);
@@ -160,16 +160,26 @@ test("a linked query runs once, and a draft outlasts it, a reload and a lapsed s
     await page.getByLabel("Token", { exact: true }).fill(await gateway.tokenOf(user));
     await button(page, "Sign in").click();
   };
-  for (const { id } of (await gateway.call("GET", "/v1/users/analyst/tokens")).items) {
-    await gateway.call("DELETE", `/v1/users/analyst/tokens/${id}`);
-  }
+  const revoke = async () => {
+    for (const { id } of (await gateway.call("GET", "/v1/users/analyst/tokens")).items) {
+      await gateway.call("DELETE", `/v1/users/analyst/tokens/${id}`);
+    }
+  };
+  await revoke();
   await button(page, "Run").click();
-  await signIn("north-sales");
-  await expect(editor).toHaveText(/^Write a query/);
-  await button(page, "Account: north-sales").click();
-  await page.getByRole("menuitem", { name: "Sign out" }).click();
   await signIn("analyst");
   await expect(editor).toHaveText("SELECT 'draft'");
+  await revoke();
+  await page.reload();
+  await signIn("north-sales");
+  await expect(editor).toHaveText(/^Write a query/);
+  await write(page, "SELECT 'private'");
+  await button(page, "Account: north-sales").click();
+  await page.getByRole("menuitem", { name: "Sign out" }).click();
+  await expect(page.getByRole("heading", { level: 1 })).toHaveText("Sign in");
+  expect(await page.evaluate(() => Object.keys(sessionStorage))).toEqual([]);
+  await signIn("analyst");
+  await expect(editor).toHaveText(/^Write a query/);
 
   await page.getByRole("button", { name: /^best-customers/ }).click();
   await expect(cell(page, "Fjord Bakery")).toBeVisible();
