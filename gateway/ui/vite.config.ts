@@ -12,7 +12,12 @@ export default defineConfig(() => ({
   // Pages import lazily, and a dependency that is found late would reload the page.
   optimizeDeps: { entries: ["src/**/*.{ts,tsx}"] },
   html: { cspNonce: NONCE },
-  build: { assetsInlineLimit: 0, reportCompressedSize: false, chunkSizeWarningLimit: 800, license: { fileName: "licences.txt" } },
+  build: {
+    assetsInlineLimit: 0,
+    reportCompressedSize: false,
+    chunkSizeWarningLimit: 800,
+    license: { fileName: "licences.txt" },
+  },
   server: {
     host: "127.0.0.1",
     proxy: { "^/(v1/|sparql)": process.env.VLAKE_URL ?? "http://127.0.0.1:8082" },

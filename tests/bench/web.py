@@ -40,18 +40,19 @@ def measure() -> list[Row]:
             done = subprocess.run([RUN, "bench"], env=env, capture_output=True, check=False)
             if done.returncode:
                 raise BenchError(f"the browser failed:\n{(done.stdout + done.stderr).decode()}")
-        found = json.loads(figures.read_text())
-    kilobytes = found["scriptBytes"] / 1000
+        lines = figures.read_text().splitlines()
+    found = {name: own for line in lines for name, own in json.loads(line).items()}
+    kilobytes = found.pop("scriptBytes") / 1000
     script = Row(
         "web: the first page's script, compressed",
         f"{kilobytes:.0f} kB",
         f"under {MAX_KILOBYTES} kB",
         kilobytes < MAX_KILOBYTES,
     )
-    return [script, *(_times(name, own) for name, own in found["milliseconds"].items())]
+    return [script, *(_times(name, own) for name, own in found.items())]
 
 
 def _times(name: str, milliseconds: list[float]) -> Row:
     cuts = statistics.quantiles([own / 1000 for own in milliseconds], n=20, method="inclusive")
     result = f"p50 {MILLISECONDS.one(cuts[9])}, p95 {MILLISECONDS.one(cuts[-1])}"
-    return Row(f"web: {name} ({len(milliseconds)} times)", result, "", None)
+    return Row(f"web: {name} ({len(milliseconds)} times)", result)

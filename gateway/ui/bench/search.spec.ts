@@ -1,8 +1,8 @@
 // Types in the search page of the gateway that `make bench ARGS=web` has loaded, and writes down how long each took.
-import { writeFileSync } from "node:fs";
 import { expect, test } from "@playwright/test";
 
 import { required } from "../e2e/gateway";
+import { record } from "./figures";
 
 const WORDS = [
   "powertrain",
@@ -57,6 +57,5 @@ test("searching", async ({ page }) => {
       await expect(page.getByText("Nothing matches")).toHaveCount(0);
     }
   }
-  const milliseconds = { "opening the application": opening, "a search": typing };
-  writeFileSync(required("VLAKE_FIGURES"), JSON.stringify({ scriptBytes, milliseconds }));
+  record({ scriptBytes, "opening the application": opening, "a search": typing });
 });

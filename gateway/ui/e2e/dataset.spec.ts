@@ -74,7 +74,7 @@ test("an administrator describes and tags a dataset, and sees who gets what", as
   // Passing over the preview's tab reads nothing.
   await page.getByRole("tab", { name: "Columns" }).focus();
   for (const key of ["ArrowRight", "ArrowRight", "ArrowRight", "Enter"]) await page.keyboard.press(key);
-  await expect(page.getByText("No joins are known")).toBeVisible();
+  await expect(page.getByRole("group", { name: "Diagram of joins" })).toBeVisible();
   expect(await queries()).toBe(before);
 
   await tab(page, "Preview");

@@ -42,7 +42,7 @@ export class Gateway {
   private async start(command: string[], ready: RegExp, variables = {}): Promise<string[]> {
     const listen = command.includes("--listen") ? [] : ["--listen", "127.0.0.1:0"];
     const child = spawn(required("VLAKE_BIN"), [...command, ...listen, "--allow-files", this.files], {
-      env: { ...process.env, ...variables, VLAKE_ADMIN_TOKEN: this.token },
+      env: { ...process.env, ...variables, VLAKE_NO_FIND_JOINS: "true", VLAKE_ADMIN_TOKEN: this.token },
     });
     const exited = once(child, "exit");
     this.stopping.unshift(() => (child.kill(), exited));

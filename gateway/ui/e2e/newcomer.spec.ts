@@ -21,7 +21,8 @@ test("the demo's links lead a newcomer to a result across sources, which differs
   await run();
   await expect(page.getByRole("gridcell", { name: "buying@olive.example" })).toBeVisible();
   await page.getByRole("tab", { name: "Plan" }).click();
-  for (const source of ["shop", "crm", "logistics"]) await expect(page.getByText(`In ${source}`, { exact: true })).toBeVisible();
+  for (const source of ["shop", "crm", "logistics"])
+    await expect(page.getByText(`In ${source}`, { exact: true })).toBeVisible();
   await inspect(page, "newcomer-plan");
 
   // By the keyboard alone, from a search to a dataset's rows.

@@ -7,9 +7,14 @@ import { MutationCache, QueryClient } from "@tanstack/react-query";
 export const cache: QueryClient = new QueryClient({
   defaultOptions: {
     // Some answers cost a source a query, so none is asked for again unprompted. The gateway may be on this machine.
-    queries: { retry: false, refetchOnWindowFocus: false, refetchOnReconnect: false, networkMode: "always",
+    queries: {
+      retry: false,
+      refetchOnWindowFocus: false,
+      refetchOnReconnect: false,
+      networkMode: "always",
       // Sharing copies objects key by key, and so would lose a column or an attribute named __proto__.
-      structuralSharing: false },
+      structuralSharing: false,
+    },
     mutations: { networkMode: "always" },
   },
   mutationCache: new MutationCache({

@@ -1,6 +1,6 @@
 import { Select } from "@mantine/core";
 
-import { clearable } from "../governance/pickers";
+import { clearable } from "../parts/clearable";
 import { Inline } from "./Inline";
 
 interface ColumnPickerProps {

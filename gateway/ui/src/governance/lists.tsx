@@ -10,7 +10,7 @@ import { Empty } from "../parts/states";
 import { Tabbed } from "../parts/Tabbed";
 import { useParam, useTypedParam } from "../parts/useParam";
 import classes from "./lists.module.css";
-import { clearable } from "./pickers";
+import { clearable } from "../parts/clearable";
 
 const STEP = 50;
 

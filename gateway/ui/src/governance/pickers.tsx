@@ -7,16 +7,11 @@ import { useState } from "react";
 import { api, body } from "../api/client";
 import { useTags, useUsers } from "../api/lists";
 import { explain } from "../api/problem";
+import { clearable } from "../parts/clearable";
 import { useMe } from "../session/me";
 
 const SHOWN = 50;
 const distinct = (names: string[]) => [...new Set(names)];
-
-/** The props of a `Select` that can be cleared, by the keyboard too. */
-export const clearable = (label: string) => ({
-  clearable: true,
-  clearButtonProps: { "aria-label": `Clear ${label}`, "aria-hidden": false, tabIndex: 0 },
-});
 
 interface PickerProps<T> {
   label: string;

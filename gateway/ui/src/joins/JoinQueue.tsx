@@ -4,10 +4,10 @@ import { Link2 } from "lucide-react";
 
 import { api, body } from "../api/client";
 import { usePages } from "../api/pages";
-import { useChoice } from "../dataset/hooks";
 import { done } from "../parts/labels";
 import { More } from "../parts/Rows";
 import { Empty, FormError, Loaded, Warnings } from "../parts/states";
+import { useParam } from "../parts/useParam";
 import { counted } from "../parts/words";
 import { useMe } from "../session/me";
 import { JoinRows } from "./JoinRows";
@@ -16,7 +16,7 @@ const KINDS = ["Proposed", "Confirmed", "Rejected"].map((label) => ({ label, val
 
 /** The joins that no source declares, across the whole lake. */
 export function JoinQueue() {
-  const [chosen, choose] = useChoice("joins");
+  const [chosen, choose] = useParam("joins");
   const kind = KINDS.find(({ value }) => value === chosen)?.value ?? "proposed";
   const joins = usePages(["relationships", kind], (cursor, signal) =>
     api.GET("/v1/relationships", { params: { query: { kind, cursor, limit: 100 } }, signal }),

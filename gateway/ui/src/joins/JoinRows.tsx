@@ -1,14 +1,15 @@
-import { Anchor, Badge, Button, Code, Group, Table, Text } from "@mantine/core";
+import { Anchor, Badge, Button, Group, Table, Text } from "@mantine/core";
 import { useMutation } from "@tanstack/react-query";
 import { Link } from "react-router";
 
 import { api } from "../api/client";
 import { explain } from "../api/problem";
 import type { Schema } from "../api/types";
-import { joinOf } from "../dataset/sql";
 import { DatasetLink, done, Time } from "../parts/labels";
 import { toSql } from "../parts/links";
+import { Name } from "../parts/Name";
 import { Rows } from "../parts/Rows";
+import { firstRows, quoted } from "../parts/sql";
 import { FormError } from "../parts/states";
 import { number } from "../parts/words";
 
@@ -21,12 +22,18 @@ const KINDS: Record<string, { label: string; color: string; ruling?: string }> =
   rejected: { label: "Rejected", color: "red", ruling: "Rejected the join" },
 };
 
+/** The aliases tell a table from itself, where its key points back to it. */
+function joinOf({ from, to }: Join): string {
+  const pairs = from.columns.map((column, index) => `a.${quoted(column)} = b.${quoted(to.columns[index] ?? "")}`);
+  return firstRows(`${from.sql_name} AS a\nJOIN ${to.sql_name} AS b\n  ON ${pairs.join("\n  AND ")}`);
+}
+
 function End({ end, here }: { end: Schema<"RelationshipEnd">; here?: string }) {
   return (
     <Table.Td w="24%" style={{ overflowWrap: "anywhere" }}>
       {end.id === here ? end.dataset : <DatasetLink name={end.dataset} id={end.id} />}
       <div>
-        <Code>{end.columns.join(", ")}</Code>
+        <Name>{end.columns.join(", ")}</Name>
       </div>
     </Table.Td>
   );

@@ -2,9 +2,10 @@ import { MultiSelect, Text } from "@mantine/core";
 import { useState } from "react";
 
 import { api } from "../api/client";
+import { useDataset } from "../api/datasets";
 import type { Schema } from "../api/types";
-import { FormDialog } from "../governance/FormDialog";
-import { DatasetPicker, useDataset } from "../governance/policies/DatasetPicker";
+import { DatasetPicker } from "../parts/DatasetPicker";
+import { FormDialog } from "../parts/FormDialog";
 
 const columnsOf = (dataset?: Schema<"Dataset">) => dataset?.variables.map(({ name }) => name) ?? [];
 

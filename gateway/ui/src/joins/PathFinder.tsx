@@ -4,12 +4,12 @@ import { Link } from "react-router";
 
 import { api, body } from "../api/client";
 import { explain, Problem } from "../api/problem";
-import { useChoice } from "../dataset/hooks";
-import { FIRST_ROWS } from "../dataset/sql";
-import { DatasetPicker } from "../governance/policies/DatasetPicker";
+import { DatasetPicker } from "../parts/DatasetPicker";
 import { toSql } from "../parts/links";
 import { Card } from "../parts/Page";
+import { FIRST_ROWS } from "../parts/sql";
 import { Loaded, Warnings } from "../parts/states";
+import { useParam } from "../parts/useParam";
 
 function Path({ from, to }: { from: string; to: string }) {
   const path = useQuery({
@@ -42,7 +42,7 @@ function Path({ from, to }: { from: string; to: string }) {
 
 /** The SQL that leads from a dataset to any other, through those between. */
 export function PathFinder({ from }: { from: string }) {
-  const [to, setTo] = useChoice("to");
+  const [to, setTo] = useParam("to");
   return (
     <Card title="Join it to another dataset">
       <Stack>

@@ -31,7 +31,7 @@ export function Hits({ found, search, conditions }: HitsProps) {
           No dataset has “{found.conditions.q}”. These have words that are spelled nearly so.
         </Alert>
       )}
-      <Paper withBorder style={{ overflow: "clip" }}>
+      <Paper withBorder style={{ overflow: "clip" }} data-words={found.conditions.q ?? ""}>
         <SelectionBar key={keyOf(conditions)} found={found} selection={selection} />
         <HitList found={found} selection={selection} isStale={search.isPlaceholderData} />
         {search.isFetchNextPageError && (

@@ -66,7 +66,7 @@ export function SignIn() {
             </Stack>
           </form>
           <Text c="dimmed" size="xs">
-            An administrator can make you a token. Theirs is in the file <Code>admin.token</Code> of the gateway&apos;s
+            An administrator can make you a token. Theirs is in the file <Code>admin-token</Code> of the gateway&apos;s
             data directory.
           </Text>
         </Stack>

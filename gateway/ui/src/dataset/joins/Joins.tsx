@@ -9,9 +9,8 @@ import { JoinRows } from "../../joins/JoinRows";
 import { NewJoin } from "../../joins/NewJoin";
 import { PathFinder } from "../../joins/PathFinder";
 import { Card } from "../../parts/Page";
-import { More } from "../../parts/Rows";
+import { More, useFirst } from "../../parts/Rows";
 import { Empty, Loaded, Warnings } from "../../parts/states";
-import { useFirst } from "../hooks";
 import { Diagram } from "./Diagram";
 
 const MOST_DRAWN = 40;

@@ -3,8 +3,9 @@ import { Autocomplete, MultiSelect, Select, SimpleGrid, Stack, Text, TextInput }
 import { useDataset } from "../../api/datasets";
 import { useSourceNames, useStores } from "../../api/lists";
 import { explain } from "../../api/problem";
-import { clearable, TagPicker } from "../pickers";
-import { DatasetPicker } from "./DatasetPicker";
+import { clearable } from "../../parts/clearable";
+import { TagPicker } from "../pickers";
+import { DatasetPicker } from "../../parts/DatasetPicker";
 import type { FieldsProps, Selector } from "./draft";
 
 const CONTENT_TYPES = [

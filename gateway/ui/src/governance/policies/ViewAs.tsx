@@ -10,7 +10,7 @@ import { Loaded } from "../../parts/states";
 import { Preview } from "../../results/Preview";
 import { useMe } from "../../session/me";
 import { UserPicker } from "../pickers";
-import { DatasetPicker } from "./DatasetPicker";
+import { DatasetPicker } from "../../parts/DatasetPicker";
 
 const ROWS = 20;
 

@@ -5,7 +5,7 @@ import { useSearchParams } from "react-router";
 
 import { useParamChange } from "../../parts/useParam";
 import { capital } from "../../parts/words";
-import { clearable } from "../pickers";
+import { clearable } from "../../parts/clearable";
 
 export function useFilters<Name extends string>(names: readonly Name[]) {
   const [search] = useSearchParams();

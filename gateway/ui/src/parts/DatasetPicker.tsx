@@ -3,10 +3,10 @@ import { useDebouncedValue } from "@mantine/hooks";
 import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { useState } from "react";
 
-import { api, body } from "../../api/client";
-import { explain } from "../../api/problem";
-import type { Schema } from "../../api/types";
-import { clearable } from "../pickers";
+import { api, body } from "../api/client";
+import { explain } from "../api/problem";
+import type { Schema } from "../api/types";
+import { clearable } from "./clearable";
 
 interface DatasetPickerProps {
   value: string | null;
@@ -47,4 +47,3 @@ export function DatasetPicker({ within, ...props }: DatasetPickerProps) {
     />
   );
 }
-export { useDataset } from "../../api/datasets";

@@ -1,2 +1,0 @@
-export { useParam as useChoice } from "../parts/useParam";
-export { useFirst } from "../parts/Rows";
