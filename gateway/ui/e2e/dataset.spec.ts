@@ -84,6 +84,10 @@ test("an administrator describes and tags a dataset, and sees who gets what", as
   await expect(page.getByRole("grid")).not.toContainText("Olive Deli");
   await inspect(page, "dataset-preview");
   expect(await queries()).toBe(before + 2);
+  expect(await download(page, "CSV")).toEqual({
+    name: "crm.public.customers-as-north-sales.csv",
+    text: "id,name,region,email\n1,Harbour Café,north,o***\n2,Fjord Bakery,north,h***\n5,Birch Canteen,north,o***\n",
+  });
 
   await tab(page, "Access");
   await expect(row(page, "Who may see it", "north-sales")).toContainText("restricted");

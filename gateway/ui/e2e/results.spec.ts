@@ -208,11 +208,12 @@ test("a query across three sources has its masks marked, a chart, and a picture 
   await expect(page.getByRole("group", { name: "Sent to shop" })).toContainText(/SELECT .*orders/);
   await inspect(page, "results-plan");
 
-  await run(page, `EXPLAIN ${sql}`, /^2 rows in/);
+  await page.getByRole("tab", { name: "Rows" }).click();
+  await run(page, `EXPLAIN ${sql}`, /^Explained in/);
   await expect(results(page)).toContainText("Not run");
   await expect(picture).toContainText("In shop");
   await expect(picture).not.toContainText("rows");
-  await page.getByRole("tab", { name: "Rows" }).click();
+  await page.getByRole("tab", { name: "Text" }).click();
   await expect(page.getByRole("region", { name: "Explanation" })).toContainText("physical_plan");
   await inspect(page, "results-explained");
 

@@ -1,7 +1,9 @@
 import { api } from "../api/client";
 import type { Schema } from "../api/types";
+import { askSql } from "../results/ask";
 import { askAgain } from "../results/download/again";
 import { type Choice, DownloadMenu } from "../results/download/DownloadMenu";
+import { useViewAs } from "./useViewAs";
 
 const ROWS = [
   { label: "CSV", extension: "csv", accept: "text/csv" },
@@ -12,6 +14,8 @@ const ROWS = [
 const BYTES = { label: "The file as it is stored", extension: "json", accept: "*/*" };
 
 export function Download({ dataset }: { dataset: Schema<"Dataset"> }) {
+  const [user] = useViewAs();
+  if (user) return <DownloadAs dataset={dataset} user={user} />;
   const choice = ({ label, extension, accept }: typeof BYTES): Choice => ({
     label,
     make: async (signal) => {
@@ -32,4 +36,16 @@ export function Download({ dataset }: { dataset: Schema<"Dataset"> }) {
     { title: "All rows that you may read", choices: dataset.sql_name ? ROWS.map(choice) : [] },
   ];
   return <DownloadMenu groups={groups} size="sm" />;
+}
+
+/** The stored file is not offered, since it would not be what that user gets. */
+function DownloadAs({ dataset: { name, sql_name }, user }: { dataset: Schema<"Dataset">; user: string }) {
+  const ask = askSql({ sql: `SELECT * FROM ${sql_name}`, as_user: user });
+  const choices = ROWS.map(({ label, extension, accept }): Choice => ({
+    label,
+    make: async (signal) => new File([await askAgain(ask, accept, signal)], `${name}-as-${user}.${extension}`),
+  }));
+  return (
+    <DownloadMenu groups={[{ title: `All rows that ${user} may read`, choices: sql_name ? choices : [] }]} size="sm" />
+  );
 }

@@ -6,10 +6,10 @@ import { UserPicker } from "../governance/pickers";
 import { Card } from "../parts/Page";
 import { FIRST_ROWS, firstRows } from "../parts/sql";
 import { Empty, Loading, NotPermitted } from "../parts/states";
-import { useParam } from "../parts/useParam";
 import { useMe } from "../session/me";
 import { Preview } from "./heavy";
 import { Inline } from "./Inline";
+import { useViewAs } from "./useViewAs";
 
 export function PreviewTab({
   sql_name,
@@ -17,8 +17,7 @@ export function PreviewTab({
   location,
 }: Pick<Schema<"Dataset">, "sql_name" | "actions" | "location">) {
   const { admin } = useMe();
-  const [chosen, choose] = useParam("as");
-  const user = admin ? chosen : null;
+  const [user, choose] = useViewAs();
   if (!location && !actions.includes("read")) {
     return (
       <Card flush>

@@ -24,6 +24,8 @@ interface ResultsProps {
   height?: number | string;
   /** What stands here before the first run. */
   idle?: ReactNode;
+  /** SPARQL reads no source, so it has no plan. */
+  isSparql?: boolean;
 }
 
 /** What stands in the place of rows while there are none. */
@@ -46,9 +48,11 @@ function NoRows({ run: { state, error, document } }: { run: Run }) {
 }
 
 /** A run's status, and its answer as rows, a chart or a plan. It has its own border. */
-export function Results({ run, height = 480, idle }: ResultsProps) {
+export function Results({ run, height = 480, idle, isSparql }: ResultsProps) {
   const { state, rowCount, serial } = run;
   const [wanted, setWanted] = useState<string | null>("rows");
+  // Each explanation opens on its picture, and leaves the tab that rows are shown in as it was.
+  const [turned, setTurned] = useState<{ serial: number; tab: string | null }>();
   // A chart's setup lasts while the columns stay the same, as when a query is run with another condition.
   const [charted, setCharted] = useState<{ shape: string; setup: Setup }>();
   const receipt = useReceipt(state === "running" ? undefined : run.queryId);
@@ -60,8 +64,11 @@ export function Results({ run, height = 480, idle }: ResultsProps) {
     );
   }
   const table = rowCount > 0 || state === "done" || run.isCapped ? run.table : undefined;
-  const hasPlan = run.document === undefined;
-  const tab = !hasPlan && (wanted === "plan" || !table) ? "rows" : wanted;
+  const hasPlan = !isSparql && run.document === undefined;
+  const isExplanation = hasPlan && state === "done" && !!table && isExplained(table);
+  const ofExplanation = turned?.serial === serial ? turned.tab : "plan";
+  const tab = isExplanation ? ofExplanation : !hasPlan && (wanted === "plan" || !table) ? "rows" : wanted;
+  const turn = (next: string | null) => (isExplanation ? setTurned({ serial, tab: next }) : setWanted(next));
   const panel = (value: string, content: ReactNode) => (
     <Tabs.Panel value={value} className={tab === value ? classes.panel : undefined} tabIndex={table ? undefined : 0}>
       {tab === value && (table ? <Suspense fallback={<Loading />}>{content}</Suspense> : <NoRows run={run} />)}
@@ -71,13 +78,17 @@ export function Results({ run, height = 480, idle }: ResultsProps) {
   const isWhole = state === "done";
   return (
     <Paper component="section" aria-label="Results" withBorder h={height} className={classes.results}>
-      <Tabs value={tab} onChange={setWanted} display="contents">
+      <Tabs value={tab} onChange={turn} display="contents">
         <Group gap="0 12px" className={classes.top}>
           <Tabs.List aria-label="Views of the answer">
             <Tabs.Tab value="rows" leftSection={<Table2 size={15} aria-hidden />}>
-              Rows
+              {isExplanation ? "Text" : "Rows"}
             </Tabs.Tab>
-            <Tabs.Tab value="chart" leftSection={<ChartColumn size={15} aria-hidden />} disabled={!hasPlan && !table}>
+            <Tabs.Tab
+              value="chart"
+              leftSection={<ChartColumn size={15} aria-hidden />}
+              disabled={isExplanation || (!hasPlan && !table)}
+            >
               Chart
             </Tabs.Tab>
             {hasPlan && (
@@ -95,7 +106,7 @@ export function Results({ run, height = 480, idle }: ResultsProps) {
         {panel(
           "rows",
           table &&
-            (isWhole && isExplained(table) ? (
+            (isExplanation ? (
               <Explained table={table} />
             ) : (
               <Grid

@@ -5,11 +5,13 @@ import { Link } from "react-router";
 import type { Schema } from "../api/types";
 import { to } from "../parts/links";
 import { counted, duration } from "../parts/words";
+import { isExplained } from "./plan/Explained";
 import type { Outcome } from "./useRun";
 
 function summary({ state, table, rowCount, milliseconds, isCapped }: Outcome): string {
   const [rows, time] = [counted(rowCount, "row"), duration(milliseconds)];
   if (state === "running") return rowCount ? `${rows} so far, ${time}` : `Running, ${time}`;
+  if (state === "done" && table && isExplained(table)) return `Explained in ${time}`;
   if (state === "done") return `${table ? rows : "Answered"} in ${time}`;
   return `${state === "failed" ? "Failed" : isCapped ? "Stopped" : "Cancelled"} after ${time}`;
 }

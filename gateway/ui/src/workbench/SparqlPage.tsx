@@ -43,6 +43,7 @@ export function SparqlPage() {
           <Results
             run={bench.run}
             height="100%"
+            isSparql
             idle={<Suggestions title="Ask about the catalog" hint={hint} suggestions={suggestions} />}
           />
         </Bench>

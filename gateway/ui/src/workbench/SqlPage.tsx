@@ -3,7 +3,6 @@ import { useDisclosure, useMediaQuery } from "@mantine/hooks";
 import { PanelLeft, Workflow } from "lucide-react";
 import { useState } from "react";
 
-import { useParam } from "../parts/useParam";
 import { askSql } from "../results/ask";
 import { Results } from "../results/Results";
 import { useMe } from "../session/me";
@@ -20,13 +19,12 @@ import classes from "./Workbench.module.css";
 
 export function SqlPage() {
   const me = useMe();
-  const [chosen, setAsUser] = useParam("as");
-  const asUser = me.admin ? chosen : null;
-  const [ranAs, setRanAs] = useState(asUser);
-  const bench = useBench("sql", (sql) => {
-    setRanAs(asUser);
-    return askSql({ sql, as_user: asUser });
+  const [ranAs, setRanAs] = useState<string | null>(null);
+  const bench = useBench("sql", (sql, as_user) => {
+    setRanAs(as_user);
+    return askSql({ sql, as_user });
   });
+  const { asUser, runAs } = bench.draft;
   useArrival(bench.open);
 
   const isWide = useMediaQuery("(min-width: 62em)", undefined, { getInitialValueInEffect: false });
@@ -68,7 +66,7 @@ export function SqlPage() {
         <Bench
           bench={bench}
           placeholder="Write a query, and name its tables as source.table."
-          notice={<RunningAs user={asUser} ranAs={bench.sent ? ranAs : asUser} onChange={setAsUser} />}
+          notice={<RunningAs user={asUser} ranAs={bench.sent ? ranAs : asUser} onChange={runAs} />}
           tools={
             <Button
               size="xs"
@@ -92,7 +90,7 @@ export function SqlPage() {
                   Browse
                 </Button>
               )}
-              {me.admin && <RunAs user={asUser} onChange={setAsUser} />}
+              {me.admin && <RunAs user={asUser} onChange={runAs} />}
               <SaveMenu bench={bench} />
             </>
           }

@@ -10,7 +10,7 @@ import { useDraft } from "./useDraft";
 export type BenchState = ReturnType<typeof useBench>;
 
 /** An editor's text, and the running of it. */
-export function useBench(language: Language, ask: (text: string) => Ask) {
+export function useBench(language: Language, ask: (text: string, asUser: string | null) => Ask) {
   const draft = useDraft(language);
   const editor = useRef<EditorHandle>(null);
   const run = useRun();
@@ -20,7 +20,7 @@ export function useBench(language: Language, ask: (text: string) => Ask) {
     // Only SQL has a history, from which a text that was run can be had again.
     if (language === "sql" && passage.text === passage.whole) draft.ran(passage.whole);
     setSent(passage);
-    void run.start(ask(passage.text));
+    void run.start(ask(passage.text, draft.asUser));
   }
 
   return {

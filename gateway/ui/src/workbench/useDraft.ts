@@ -9,11 +9,13 @@ interface Kept {
   safe: string;
   /** Texts that were replaced before they were run, the latest last. */
   aside: string[];
+  /** Whom an administrator runs it as. */
+  asUser: string | null;
 }
 
 export type Draft = ReturnType<typeof useDraft>;
 
-const BLANK: Kept = { text: "", safe: "", aside: [] };
+const BLANK: Kept = { text: "", safe: "", aside: [], asUser: null };
 const MOST_ASIDE = 20;
 
 function load(key: string): Kept {
@@ -31,7 +33,8 @@ const withUnrun = ({ text, safe, aside }: Kept, next: string): string[] =>
 
 /** The editor's text. Each user has their own. It outlasts a reload and a lapsed sign-in, but not the tab or signing out. */
 export function useDraft(language: Language) {
-  const key = `vlake.draft.${language}.${useMe().name}`;
+  const { name, admin } = useMe();
+  const key = `vlake.draft.${language}.${name}`;
   const [kept, keep] = useState(() => load(key));
   useEffect(() => {
     try {
@@ -43,14 +46,16 @@ export function useDraft(language: Language) {
   }, [key, kept]);
   return {
     text: kept.text,
+    asUser: admin ? kept.asUser : null,
+    runAs: (asUser: string | null) => keep((old) => ({ ...old, asUser })),
     setAside: kept.aside.at(-1),
     edit: (text: string) => keep((old) => ({ ...old, text, aside: old.aside.filter((own) => own !== text) })),
     ran: (safe: string) => keep((old) => ({ ...old, safe })),
-    replace: (text: string) => keep((old) => ({ text, safe: text, aside: withUnrun(old, text) })),
+    replace: (text: string) => keep((old) => ({ ...old, text, safe: text, aside: withUnrun(old, text) })),
     restore: () =>
       keep((old) => {
         const text = old.aside.at(-1) ?? old.text;
-        return { text, safe: "", aside: withUnrun({ ...old, aside: old.aside.slice(0, -1) }, text) };
+        return { ...old, text, safe: "", aside: withUnrun({ ...old, aside: old.aside.slice(0, -1) }, text) };
       }),
     discard: () => keep((old) => ({ ...old, aside: old.aside.slice(0, -1) })),
   };

@@ -101,7 +101,7 @@ export function TemplateForm({ template, mayChange }: { template: Template; mayC
       </Card>
       <Box flex="1 0 320px" pos="relative">
         <Box pos="absolute" inset={0}>
-          <Results run={run} height="100%" idle={idle} />
+          <Results run={run} height="100%" idle={idle} isSparql={language === "sparql"} />
         </Box>
       </Box>
     </Stack>
