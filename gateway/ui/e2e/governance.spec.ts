@@ -97,7 +97,7 @@ test("a new user gets a mask that was previewed, and 'view as' shows it", async 
   await open("new-policy?dataset=crm.public.customers", "analyst");
   await name.fill("no-email");
   await page.getByRole("radiogroup", { name: "Effect" }).getByText("Deny").click();
-  await field(page, "Applies to").fill("sales");
+  await choose(field(page, "Applies to"), "sales");
   await choose(field(page, "Columns"), "email");
   await button(page, "Review and save").click();
   await expect(dialog).toContainText("north-sales: loses column email");
@@ -182,7 +182,10 @@ test("policies are listed apart from grants, and keep every field through the fo
   const edited = await saved("own-region");
   expect(edited).toMatchObject({ rows: "region = 'north'", valid_until: "2090-03-01T17:30:00Z" });
   await gateway.call("PUT", "/v1/policies/own-region", { ...edited, rows: "false" });
-  await choose(field(page, "Except"), "user/analyst");
+  await field(page, "Except").fill("analyst");
+  await field(page, "Except").blur();
+  await button(page, "Make it user/analyst").click();
+  await expect(page.getByText("(except the user analyst)")).toBeVisible();
   await button(page, "Review and save").click();
   await expect(dialog).toContainText("This policy has been changed since you opened it");
   await send(page, "Cancel");
@@ -249,6 +252,7 @@ test("a steward works through the queue, and builds a tree of tags", async ({ pa
   await gateway.call("PATCH", "/v1/datasets/hr.staff", { column_tags: { phone: ["sales"] } });
   await item("Accept", "staff.phone").click();
   await expect(item("Accept", "staff.phone")).toHaveCount(0);
+  await expect(page.getByRole("region", { name: "Suggestions" })).toBeFocused();
   await item("Dismiss", "staff.birth_date").click();
   await expect(item("Dismiss", "staff.birth_date")).toHaveCount(0);
   await expect(item("Dismiss", "staff.email")).toHaveCount(0);

@@ -59,6 +59,17 @@ test("PostgreSQL is added after a wrong password, changed, found down and delete
   await page.getByRole("link", { name: "Add a source" }).click();
 
   const url = page.getByRole("textbox", { name: "URL" });
+  await page.getByRole("radio", { name: /^S3/ }).click();
+  for (const name of ["Access key ID", "Secret access key", "endpoint", "region"])
+    await expect(field(name)).toBeVisible();
+  await inspect(page, "new-source-s3");
+  await url.fill("/srv/data/Till 2.db");
+  await url.blur();
+  await expect(url).toHaveValue("sqlite:///srv/data/Till 2.db");
+  await expect(page.getByRole("textbox", { name: "Name" })).toHaveValue("till_2");
+  await page.getByRole("link", { name: "Tags" }).click();
+  await button("Keep editing").click();
+  await url.clear();
   await page.getByRole("radio", { name: "SQLite" }).click();
   await expect(url).toHaveAttribute("placeholder", /^sqlite:\/\/\//);
   await paste(page, url, `postgresql://reader:not%40this@${relay.address}/shop`);
@@ -114,6 +125,8 @@ test("PostgreSQL is added after a wrong password, changed, found down and delete
   await field("exclude").clear();
   await page.getByRole("textbox", { name: "Name" }).fill("till");
   await inspect(page, "source-settings");
+  await page.getByRole("tab", { name: "Datasets" }).click();
+  await button("Keep editing").click();
   // What someone else changes meanwhile is not undone.
   await gateway.call("PATCH", "/v1/sources/shop", { store: "default", options: { share_keys: true } });
   await button("Save and harvest").click();

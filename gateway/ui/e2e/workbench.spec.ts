@@ -68,6 +68,12 @@ test("a query is completed, corrected, run as another user, cancelled and found 
     await button(page, "Run").click();
     await expect(cell(page, "o***")).toBeVisible();
     await inspect(page, "sql-run-as");
+    await page.getByRole("link", { name: "Tags" }).click();
+    await expect(page.getByRole("heading", { level: 1 })).toHaveText("Tags");
+    await page.getByRole("link", { name: "Query", exact: true }).click();
+    await expect(page.getByText("Queries run as north-sales.")).toBeVisible();
+    await editorOf(page).press("ControlOrMeta+Enter");
+    await expect(cell(page, "o***")).toBeVisible();
     await button(page, "Run as myself").click();
   });
 
@@ -119,7 +125,10 @@ test("a query is completed, corrected, run as another user, cancelled and found 
     await write(page, "SELECT 'unrun'");
     await page.getByRole("textbox", { name: "Find a past query" }).fill("C.EMAIL where");
     await expect(page.getByRole("button", { name: /generate_series/ })).toBeHidden();
-    await page.getByRole("button", { name: /c\.id = 1.*1 row.*as north-sales/ }).click();
+    await page
+      .getByRole("button", { name: /c\.id = 1.*1 row.*as north-sales/ })
+      .first()
+      .click();
     await expect(editor).toHaveText(/^SELECT c.email FROM/);
     await page.keyboard.press("ControlOrMeta+z");
     await expect(editor).toHaveText("SELECT 'unrun'");
@@ -207,6 +216,7 @@ test("each SPARQL example answers, and a query is saved as a view", async ({ pag
   await page.keyboard.press("ControlOrMeta+Enter");
   await expect(page.getByRole("alert")).toContainText("The SPARQL is not valid");
   await expect(page.locator(".cm-fault")).toHaveText("}");
+  await expect(page.getByRole("tab", { name: "Plan" })).toHaveCount(0);
 
   const old = await gateway.call("GET", "/v1/views/customer_orders");
   await page.getByRole("link", { name: "SQL", exact: true }).click();
@@ -219,6 +229,7 @@ test("each SPARQL example answers, and a query is saved as a view", async ({ pag
   await expect(dialog.getByText("There is already a view named customer_orders")).toBeVisible();
   await inspect(page, "save-view");
   await dialog.getByLabel("Name").fill("product-ids");
+  await page.keyboard.press("Escape");
   await page.keyboard.press("Enter");
   await expect(button(page, "Insert views.product-ids")).toBeVisible();
   expect(await gateway.call("GET", "/v1/views/customer_orders")).toEqual(old);

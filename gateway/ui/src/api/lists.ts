@@ -25,7 +25,8 @@ export const useVocabularies = () =>
 export const useViews = () => useQuery(viewsQuery);
 export const useTemplates = () => useQuery(list("templates", (cursor) => api.GET("/v1/templates", from(cursor))));
 /** Those on what the caller governs. */
-export const usePolicies = () => useQuery(list("policies", (cursor) => api.GET("/v1/policies", from(cursor))));
+export const usePolicies = (enabled = true) =>
+  useQuery({ ...list("policies", (cursor) => api.GET("/v1/policies", from(cursor))), enabled });
 /** Only administrators may list users. */
 export const useUsers = (enabled = true) =>
   useQuery({ ...list("users", (cursor) => api.GET("/v1/users", from(cursor))), enabled });

@@ -1,14 +1,16 @@
 // Fields that choose tags, groups and users.
-import { MultiSelect, type OptionsFilter, Select, TagsInput, type TagsInputProps } from "@mantine/core";
+import { Anchor, MultiSelect, type OptionsFilter, Select, TagsInput, type TagsInputProps, Text } from "@mantine/core";
 import { useDebouncedValue } from "@mantine/hooks";
 import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { useState } from "react";
 
 import { api, body } from "../api/client";
-import { useTags, useUsers } from "../api/lists";
+import { usePolicies, useTags, useUsers } from "../api/lists";
 import { explain } from "../api/problem";
 import { clearable } from "../parts/clearable";
 import { useMe } from "../session/me";
+import { partiesOf } from "./policies/policy";
+import { groupsOf } from "./users/user";
 
 const SHOWN = 50;
 const distinct = (names: string[]) => [...new Set(names)];
@@ -74,14 +76,46 @@ export function NamesInput(props: TagsInputProps) {
 /** Groups, `user/NAME` for one user and, with `everyone`, `*`. */
 export function PartiesPicker({ everyone, ...props }: PickerProps<string[]> & { everyone?: boolean }) {
   const me = useMe();
-  const users = useUsers(me.admin).data ?? [me];
+  const known = useUsers(me.admin).data ?? [me];
+  // A steward may not list users, and so knows of those parties that their policies name.
+  const named = usePolicies(!me.admin && me.steward).data?.flatMap(partiesOf) ?? [];
+  const isUser = (party: string) => party.startsWith("user/");
+  const users = distinct([...known.map(({ name }) => `user/${name}`), ...named.filter(isUser)]);
+  const peopled = new Set(known.flatMap(groupsOf));
+  const groups = distinct([...peopled, ...named.filter((party) => party !== "*" && !isUser(party))]);
   const data = [
     { group: "Everyone", items: everyone ? ["*"] : [] },
-    { group: "Groups", items: distinct(users.flatMap(({ groups }) => groups)).sort() },
-    { group: "Users", items: users.map(({ name }) => `user/${name}`) },
+    { group: "Groups", items: groups.sort() },
+    { group: "Users", items: users },
   ];
-  const placeholder = props.value.length ? undefined : `A group or user/NAME${everyone ? ", or * for everyone" : ""}`;
-  return <NamesInput data={data} placeholder={placeholder} {...props} />;
+  const { value, onChange } = props;
+  const placeholder = value.length ? undefined : `A group or user/NAME${everyone ? ", or * for everyone" : ""}`;
+  const mistaken = value.filter((name) => users.includes(`user/${name}`) && !peopled.has(name));
+  return (
+    <div>
+      <NamesInput data={data} placeholder={placeholder} {...props} />
+      {mistaken.map((name) => (
+        <Text
+          key={name}
+          role="status"
+          size="xs"
+          mt={4}
+          c="var(--mantine-color-yellow-light-color)"
+          style={{ overflowWrap: "anywhere" }}
+        >
+          This means a group named {name}, and not the user.{" "}
+          <Anchor
+            component="button"
+            type="button"
+            size="xs"
+            onClick={() => onChange(distinct(value.map((own) => (own === name ? `user/${name}` : own))))}
+          >
+            Make it user/{name}
+          </Anchor>
+        </Text>
+      ))}
+    </div>
+  );
 }
 
 /** Only administrators may list users, so anyone else types a name, which counts on Enter or on leaving the field. */

@@ -1,6 +1,6 @@
 import { Button, Group, Modal, Stack } from "@mantine/core";
 import { useMutation } from "@tanstack/react-query";
-import type { ReactNode } from "react";
+import { type ReactNode, useState } from "react";
 
 import { FormError } from "./states";
 
@@ -24,6 +24,14 @@ interface DialogProps {
   children?: ReactNode;
 }
 
+/** Once something is typed in it, only its buttons close it: Escape is too often meant for a field's list. */
+export function FormModal(props: Pick<DialogProps, "title" | "size" | "onClose" | "children">) {
+  const [isTyped, setTyped] = useState(false);
+  return (
+    <Modal opened closeOnClickOutside={false} closeOnEscape={!isTyped} onInput={() => setTyped(true)} {...props} />
+  );
+}
+
 interface FormFrameProps extends DialogProps {
   onSubmit: () => void;
   isPending: boolean;
@@ -36,7 +44,7 @@ interface FormFrameProps extends DialogProps {
 export function FormFrame(props: FormFrameProps) {
   const { title, verb, onClose, size, isDestructive, isBlocked, onSubmit, isPending, error, otherwise } = props;
   return (
-    <Modal opened title={title} size={size} onClose={onClose} closeOnClickOutside={false}>
+    <FormModal title={title} size={size} onClose={onClose}>
       <form
         onSubmit={(event) => {
           event.preventDefault();
@@ -57,7 +65,7 @@ export function FormFrame(props: FormFrameProps) {
           </Group>
         </Stack>
       </form>
-    </Modal>
+    </FormModal>
   );
 }
 

@@ -1,6 +1,8 @@
 import { Button, Center, Table } from "@mantine/core";
 import { type ReactNode, useState } from "react";
 
+import classes from "./Rows.module.css";
+
 interface RowsProps {
   label: string;
   columns: ReactNode[];
@@ -10,15 +12,22 @@ interface RowsProps {
   children: ReactNode;
 }
 
+/** Marks a box while some of its table lies beyond its right edge. */
+function watchEdge(box: HTMLDivElement) {
+  const mark = () => box.toggleAttribute("data-more", box.scrollWidth - box.clientWidth - box.scrollLeft > 1);
+  const observer = new ResizeObserver(mark);
+  for (const element of [box, ...box.children]) observer.observe(element);
+  box.addEventListener("scroll", mark);
+  return () => {
+    observer.disconnect();
+    box.removeEventListener("scroll", mark);
+  };
+}
+
 /** A table of things in the catalog. A query's rows go in a `Grid`. */
 export function Rows({ label, columns, minWidth = 640, children }: RowsProps) {
   return (
-    <div
-      role="region"
-      aria-label={label}
-      tabIndex={0}
-      style={{ overflowX: "auto", outlineOffset: -2, position: "relative" }}
-    >
+    <div role="region" aria-label={label} tabIndex={0} className={classes.rows} ref={watchEdge}>
       <Table miw={minWidth} highlightOnHover>
         <Table.Thead>
           <Table.Tr>

@@ -4,17 +4,17 @@ import { Link } from "react-router";
 
 import { to } from "./links";
 
-/** In the order of growing power. The hint follows the label in a form, and `means` stands alone. */
+/** In the order of growing power. The labels are the words of the API and the manual. */
 export const ACTIONS = [
-  { value: "display", label: "See", hint: "In the catalog", means: "See it in the catalog" },
-  { value: "read", label: "Read", hint: "Query and download", means: "Query and download it" },
-  { value: "modify", label: "Describe", hint: "And report on it", means: "Describe it, and report on it" },
-  { value: "delete", label: "Remove", hint: "From the catalog", means: "Remove it from the catalog" },
-  { value: "govern", label: "Govern", hint: "Be its steward", means: "Be its steward" },
+  { value: "display", label: "Display", means: "See it in the catalog" },
+  { value: "read", label: "Read", means: "Query and download it" },
+  { value: "modify", label: "Modify", means: "Describe it, and report on it" },
+  { value: "delete", label: "Delete", means: "Remove it from the catalog" },
+  { value: "govern", label: "Govern", means: "Be its steward" },
 ];
 
 export const verbsOf = (actions: readonly string[]): string[] =>
-  ACTIONS.filter(({ value }) => actions.includes(value)).map(({ label }) => label.toLowerCase());
+  ACTIONS.filter(({ value }) => actions.includes(value)).map(({ value }) => value);
 
 export const EFFECTS = [
   { value: "allow", label: "Allow", color: "green", hint: "Nobody can do anything until a policy allows it." },

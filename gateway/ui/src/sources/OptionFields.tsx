@@ -16,6 +16,9 @@ interface OptionFieldsProps {
   secrets: string[];
 }
 
+/** An object store is seldom reached without these, so they show while the others are folded away. */
+const USUAL = ["endpoint", "region"];
+
 /** A field for each option in the connector's schema. */
 export function OptionFields({ connector, draft, onChange, secrets }: OptionFieldsProps) {
   const [isOpen, setIsOpen] = useState(draft.tables.length > 0);
@@ -24,6 +27,7 @@ export function OptionFields({ connector, draft, onChange, secrets }: OptionFiel
   const shown = connector.options.filter((own) => plain(`${own.key} ${own.description ?? ""}`).includes(plain(filter)));
   const set = connector.options.filter(({ key }) => draft.values.get(key) || secrets.includes(key));
   const byTable = connector.options.filter((own) => own.isByTable);
+  const fields = isOpen ? shown : connector.options.filter(({ key }) => USUAL.includes(key));
   const Chevron = isOpen ? ChevronDown : ChevronRight;
   return (
     <Stack>
@@ -55,9 +59,9 @@ export function OptionFields({ connector, draft, onChange, secrets }: OptionFiel
         <TableOptions options={byTable} entries={draft.tables} onChange={(tables) => onChange({ ...draft, tables })} />
       )}
       {isOpen && !shown.length && <Text c="dimmed">No option has that in its name or description.</Text>}
-      {isOpen && (
+      {fields.length > 0 && (
         <SimpleGrid cols={{ base: 1, sm: 2, lg: 3 }}>
-          {shown.map((option) => {
+          {fields.map((option) => {
             const { key, description = "" } = option;
             const value = draft.values.get(key);
             const field = {

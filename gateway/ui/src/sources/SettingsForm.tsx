@@ -5,13 +5,14 @@ import { CircleCheck } from "lucide-react";
 import { api, body } from "../api/client";
 import { useStores } from "../api/lists";
 import type { Schema } from "../api/types";
+import { LeaveGuard } from "../parts/LeaveGuard";
 import { FormError } from "../parts/states";
 import { duration } from "../parts/words";
 import type { Connector } from "./connectors";
-import { type Draft, PASSWORD, settingsOf, withLoginApart, withValue } from "./draft";
+import { type Draft, draftOf, nameFrom, PASSWORD, settingsOf, withLoginApart, withScheme, withValue } from "./draft";
 import { HarvestProgress } from "./HarvestProgress";
 import { BELOW, SecretInput } from "./inputs";
-import { kindOf } from "./kinds";
+import { kindOf, loginOf } from "./kinds";
 import { OptionFields } from "./OptionFields";
 import type { Governed } from "./source";
 import classes from "./sources.module.css";
@@ -56,6 +57,12 @@ export function SettingsForm({ draft, onChange, connector, stored, verb, save, o
   });
   const password = draft.values.get(PASSWORD);
   const secrets = stored?.secrets ?? [];
+  const login = loginOf(connector?.scheme);
+  const isEdited = JSON.stringify(settings) !== JSON.stringify(settingsOf(draftOf(stored), connector, stored));
+  const tidied = (url: string) => withLoginApart({ ...draft, url: withScheme(url, connector) });
+  // A new source's name follows its URL until another is typed.
+  const isNameProposed = !stored && (!draft.name || draft.name === nameFrom(draft.url));
+  const changeUrl = (next: Draft) => onChange(isNameProposed ? { ...next, name: nameFrom(next.url) } : next);
   return (
     <form
       onSubmit={(event) => {
@@ -79,16 +86,22 @@ export function SettingsForm({ draft, onChange, connector, stored, verb, save, o
             }
             onChange={({ currentTarget: { value: url }, nativeEvent }) => {
               const isPasted = (nativeEvent as InputEvent).inputType === "insertFromPaste";
-              onChange(isPasted ? withLoginApart({ ...draft, url }) : { ...draft, url });
+              changeUrl(isPasted ? tidied(url) : { ...draft, url });
             }}
-            onBlur={() => onChange(withLoginApart(draft))}
+            onBlur={() => changeUrl(tidied(draft.url))}
           />
           <SimpleGrid cols={{ base: 1, sm: 2 }}>
             {(connector?.capabilities.remote !== false || draft.user || password || secrets.includes(PASSWORD)) && (
               <>
-                <TextInput {...text("user")} label="User" description="An account that can only read" />
+                {(login.user || draft.user) && (
+                  <TextInput
+                    {...text("user")}
+                    label={login.user ?? "User"}
+                    description="An account that can only read"
+                  />
+                )}
                 <SecretInput
-                  label="Password"
+                  label={login.password}
                   description="It is stored encrypted, and never shown"
                   isStored={secrets.includes(PASSWORD)}
                   value={password === undefined ? "" : password}
@@ -142,6 +155,7 @@ export function SettingsForm({ draft, onChange, connector, stored, verb, save, o
           </Group>
         </Stack>
       </Stack>
+      {isEdited && !saving.isPending && !saving.isSuccess && <LeaveGuard what="source" />}
     </form>
   );
 }

@@ -7,6 +7,7 @@ import { api, byName } from "../api/client";
 import type { Schema } from "../api/types";
 import { Confirm } from "../parts/Confirm";
 import { done } from "../parts/labels";
+import { SETTLED } from "../parts/LeaveGuard";
 import { to } from "../parts/links";
 import { Card } from "../parts/Page";
 import { Loaded } from "../parts/states";
@@ -70,7 +71,7 @@ export function SourceSettings({ source }: { source: Governed }) {
           act={async () => {
             await api.DELETE("/v1/sources/{name}", byName(source.name));
             done(`Deleted ${source.name}`);
-            await navigate("/sources", { replace: true });
+            await navigate("/sources", { replace: true, state: SETTLED });
             cache.removeQueries({ queryKey: ["sources", source.name] });
           }}
         >

@@ -39,6 +39,26 @@ export const withValue = (draft: Draft, key: string, value: string | null): Draf
   values: new Map(draft.values).set(key, value),
 });
 
+/** Makes a URL of a bare path. */
+export function withScheme(url: string, connector?: Connector): string {
+  const path = url.trim();
+  if (!path.startsWith("/")) return url;
+  const isSqlite = connector?.scheme === "sqlite" || /\.(db|sqlite3?)$/i.test(path);
+  return `${isSqlite ? "sqlite" : "file"}://${path.replace(/[%?#]/g, encodeURIComponent)}`;
+}
+
+/** A name for the source at a URL: its database, file, folder or bucket. A login is never part of it. */
+export function nameFrom(url: string): string {
+  const place = url.replace(/^.*@/, "").replace(/[?#].*/, "");
+  const last = place.split("/").findLast((part) => part.trim()) ?? "";
+  if (last.includes(":") || !url.includes("/")) return "";
+  const words = last
+    .replace(/\.[a-z]\w*\s*$/i, "")
+    .toLowerCase()
+    .match(/[a-z\d]+/g);
+  return words?.join("_").slice(0, 63) ?? "";
+}
+
 /** Moves a URL's user and password to their own fields. A URL that is in any doubt is left for the gateway to judge. */
 export function withLoginApart(draft: Draft): Draft {
   const [, start, user, password, rest] = /^([^/@]+:\/\/)([^/?#@:]*)(?::([^/?#@]*))?@([^@]+)$/.exec(draft.url) ?? [];
@@ -68,8 +88,9 @@ export function settingsOf(draft: Draft, connector?: Connector, stored?: Governe
     const isRemoved = draft.values.get(key) === null;
     if (key === PASSWORD ? isRemoved && !isDisplaced : isRemoved || !option(key)) options.set(key, null);
   }
+  const typed = { ...draft, url: withScheme(draft.url, connector) };
   const changed = (field: "name" | "url" | "store" | "user") =>
-    draft[field].trim() === (stored?.[field] ?? "") ? undefined : draft[field].trim();
+    typed[field].trim() === (stored?.[field] ?? "") ? undefined : typed[field].trim();
   return {
     name: changed("name"),
     url: changed("url"),

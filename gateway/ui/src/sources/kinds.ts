@@ -31,6 +31,15 @@ export function kindOf(scheme: string, connectors?: Connector[]): Kind {
   return { label: name || scheme, icon: Plug, example: `${scheme}://${remote ? "host" : ""}/path` };
 }
 
+const LOGINS = new Map([
+  ["s3", { user: "Access key ID", password: "Secret access key" }],
+  ["az", { user: "Storage account", password: "Account key" }],
+  ["gs", { user: undefined, password: "Service account key (JSON)" }],
+]);
+
+/** What a source's user and password are called where it lives. */
+export const loginOf = (scheme = "") => LOGINS.get(scheme) ?? { user: "User", password: "Password" };
+
 interface Family {
   label: string;
   icon: LucideIcon;

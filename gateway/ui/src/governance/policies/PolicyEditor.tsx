@@ -6,6 +6,7 @@ import { useNavigate } from "react-router";
 import { api, body, byName } from "../../api/client";
 import { conflict, requireUnused } from "../../api/guards";
 import { done } from "../../parts/labels";
+import { LeaveGuard, SETTLED } from "../../parts/LeaveGuard";
 import { to } from "../../parts/links";
 import { Card, Page } from "../../parts/Page";
 import { Warnings } from "../../parts/states";
@@ -13,7 +14,6 @@ import { ChangeDialog } from "../preview/ChangeDialog";
 import { Impacts } from "../preview/Impacts";
 import { usePreview } from "../preview/usePreview";
 import { toDraft, toPolicy } from "./draft";
-import { LeaveGuard, SETTLED } from "./LeaveGuard";
 import type { Policy } from "./policy";
 import { PolicyForm } from "./PolicyForm";
 import { Sentence, ValidityBadge } from "./Sentence";
@@ -132,7 +132,7 @@ export function PolicyEditor({ first }: { first: Policy }) {
         </Grid>
       </form>
       <ViewAs key={base.version} on={policy.on} isUnsaved={isNew || isEdited} />
-      {isEdited && <LeaveGuard />}
+      {isEdited && <LeaveGuard what="policy" />}
       {dialog === "save" && (
         <ChangeDialog
           title={`Save ${name}?`}

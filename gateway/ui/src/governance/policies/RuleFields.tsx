@@ -92,8 +92,8 @@ export function RuleFields({ draft, change }: FieldsProps) {
       ) : (
         <Checkbox.Group label="Actions" value={actionsOf(draft)} onChange={(actions) => change({ actions })}>
           <SimpleGrid cols={{ base: 2, xs: 3 }} spacing="xs" mt={6}>
-            {ACTIONS.map(({ value, label, hint }) => (
-              <Checkbox key={value} value={value} label={label} description={hint} disabled={!canHave(draft, value)} />
+            {ACTIONS.map(({ value, label, means }) => (
+              <Checkbox key={value} value={value} label={label} description={means} disabled={!canHave(draft, value)} />
             ))}
           </SimpleGrid>
         </Checkbox.Group>

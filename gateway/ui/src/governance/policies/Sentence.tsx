@@ -42,7 +42,7 @@ function who({ effect, to, except }: Policy): ReactNode {
   );
 }
 
-function what({ on, columns }: Policy): ReactNode {
+function what({ effect, on, columns }: Policy): ReactNode {
   if (!Object.values(on).some(Boolean)) return GAP;
   const picks = on.tag || on.security_class || on.content_type;
   return (
@@ -52,7 +52,7 @@ function what({ on, columns }: Policy): ReactNode {
           the {columns.length === 1 ? "column" : "columns"} {listed(columns.map(named))} of{" "}
         </>
       )}
-      {picks ? "data" : on.dataset ? named(on.dataset) : "everything"}
+      {picks ? "data" : on.dataset ? named(on.dataset) : effect === "deny" ? "anything" : "everything"}
       {phrase(" tagged", on.tag)}
       {phrase(" of the class", on.security_class)}
       {phrase(" of the type", on.content_type)}

@@ -1,9 +1,10 @@
-import { Autocomplete, MultiSelect, Select, SimpleGrid, Stack, Text, TextInput } from "@mantine/core";
+import { Alert, Autocomplete, MultiSelect, Select, SimpleGrid, Stack, Text, TextInput } from "@mantine/core";
 
 import { useDataset } from "../../api/datasets";
 import { useSourceNames, useStores } from "../../api/lists";
 import { explain } from "../../api/problem";
 import { clearable } from "../../parts/clearable";
+import { useMe } from "../../session/me";
 import { TagPicker } from "../pickers";
 import { DatasetPicker } from "../../parts/DatasetPicker";
 import type { FieldsProps, Selector } from "./draft";
@@ -44,6 +45,8 @@ function Place({ list, ...props }: PlaceProps) {
 /** What a policy is on. */
 export function TargetFields({ draft: { on, columns, effect }, change }: FieldsProps) {
   const dataset = useDataset(on.dataset);
+  const { admin } = useMe();
+  const isTooWide = !admin && !(on.store || on.source || on.dataset) && Object.values(on).some(Boolean);
   const set = (key: Selector) => (value: string | null) => change({ on: { ...on, [key]: value } });
   return (
     <Stack gap="sm">
@@ -71,6 +74,12 @@ export function TargetFields({ draft: { on, columns, effect }, change }: FieldsP
           onChange={set("content_type")}
         />
       </SimpleGrid>
+      {isTooWide && (
+        <Alert color="yellow" role="status">
+          Also choose a store, a source or a dataset that you govern. Only an administrator can write a policy on a tag,
+          a class or a content type across the whole lake.
+        </Alert>
+      )}
       {effect !== "filter" && (
         <MultiSelect
           label="Columns"

@@ -1,10 +1,19 @@
+import type { ReactNode } from "react";
+
 import { JoinQueue } from "../../joins/JoinQueue";
+import { KeepsFocus } from "../../parts/KeepsFocus";
 import { Card, Page } from "../../parts/Page";
 import { NotPermitted } from "../../parts/states";
 import { useMe } from "../../session/me";
 import { PageTabs } from "../lists";
 import { Queue } from "./Queue";
 import { Signals } from "./Signals";
+
+const held = (list: ReactNode) => (
+  <Card flush>
+    <KeepsFocus>{list}</KeepsFocus>
+  </Card>
+);
 
 export function SuggestionsPage() {
   const me = useMe();
@@ -24,25 +33,9 @@ export function SuggestionsPage() {
     >
       <PageTabs
         tabs={[
-          { value: "datasets", label: "Datasets and columns", content: <Card flush>{queue}</Card> },
-          {
-            value: "joins",
-            label: "Joins",
-            content: (
-              <Card flush>
-                <JoinQueue />
-              </Card>
-            ),
-          },
-          {
-            value: "signals",
-            label: "Signal names",
-            content: (
-              <Card flush>
-                <Signals mayDecide={governs} />
-              </Card>
-            ),
-          },
+          { value: "datasets", label: "Datasets and columns", content: held(queue) },
+          { value: "joins", label: "Joins", content: held(<JoinQueue />) },
+          { value: "signals", label: "Signal names", content: held(<Signals mayDecide={governs} />) },
         ]}
       />
     </Page>

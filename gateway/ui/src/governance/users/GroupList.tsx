@@ -10,6 +10,7 @@ import { done } from "../../parts/labels";
 import { to } from "../../parts/links";
 import { Loaded } from "../../parts/states";
 import { counted, number } from "../../parts/words";
+import { useMe } from "../../session/me";
 import { LongRows, NoMatch, Toolbar, useWords, WordsFilter } from "../lists";
 import { UserPicker } from "../pickers";
 import { RowButton } from "../RowButton";
@@ -19,6 +20,7 @@ import { setMember, type User } from "./user";
 const FEW = 8;
 
 export function GroupList({ users }: { users: User[] }) {
+  const me = useMe();
   const policies = usePolicies();
   const hasWords = useWords();
   const [adding, setAdding] = useState<{ group?: string }>();
@@ -77,8 +79,9 @@ export function GroupList({ users }: { users: User[] }) {
           act={() => remove(leaving)}
           onClose={() => setLeaving(undefined)}
         >
-          They lose what the group is allowed. Its filters, masks and denials no longer hold for them either, so they
-          may come to see more.
+          {leaving.user === me.name && leaving.group === "admins"
+            ? "This is your own account. You stop being an administrator at once, and cannot undo it: only another administrator can put you back."
+            : "They lose what the group is allowed. Its filters, masks and denials no longer hold for them either, so they may come to see more."}
         </Confirm>
       )}
     </>

@@ -1,4 +1,4 @@
-import { Button, Group, Modal, Stack, Text } from "@mantine/core";
+import { Button, Group, Stack, Text } from "@mantine/core";
 import { useDidUpdate } from "@mantine/hooks";
 import { useMutation } from "@tanstack/react-query";
 import { useRef, useState } from "react";
@@ -6,6 +6,7 @@ import { useRef, useState } from "react";
 import { api, body } from "../../api/client";
 import { Problem } from "../../api/problem";
 import type { Schema } from "../../api/types";
+import { FormModal } from "../../parts/FormDialog";
 import { done } from "../../parts/labels";
 import { FormError } from "../../parts/states";
 import { counted } from "../../parts/words";
@@ -55,7 +56,7 @@ export function BatchDialog({ operation, target, onClose }: BatchDialogProps) {
   const applying = useMutation({
     mutationFn: send,
     onSuccess: ({ datasets }) => {
-      done(`${isRemoval ? "Removed" : "Changed"} ${counted(datasets, "dataset")}`);
+      done(`${isRemoval ? "Removed" : "Applied to"} ${counted(datasets, "dataset")}`);
       onClose(true);
     },
   });
@@ -75,7 +76,7 @@ export function BatchDialog({ operation, target, onClose }: BatchDialogProps) {
   const close = () => applying.isPending || onClose(false);
 
   return (
-    <Modal opened title={operation} size="lg" onClose={close} closeOnClickOutside={false}>
+    <FormModal title={operation} size="lg" onClose={close}>
       <form
         ref={form}
         onSubmit={(event) => {
@@ -119,6 +120,6 @@ export function BatchDialog({ operation, target, onClose }: BatchDialogProps) {
           </Group>
         </Stack>
       </form>
-    </Modal>
+    </FormModal>
   );
 }

@@ -1,4 +1,4 @@
-import { Checkbox, Group, TextInput } from "@mantine/core";
+import { Checkbox, SimpleGrid, TextInput } from "@mantine/core";
 
 import { NamesInput, PartiesPicker, TagsPicker } from "../../governance/pickers";
 import { ACTIONS } from "../../parts/access";
@@ -35,11 +35,11 @@ export function Fields({ operation, draft, onChange }: FieldsProps) {
         <>
           <PartiesPicker label="Groups and users" everyone {...names} />
           <Checkbox.Group label="Actions" value={draft.actions} onChange={(actions) => onChange({ ...draft, actions })}>
-            <Group mt={6} gap="8px 20px">
-              {ACTIONS.map(({ value, label }) => (
-                <Checkbox key={value} value={value} label={label} />
+            <SimpleGrid cols={{ base: 2, xs: 3 }} spacing="xs" mt={6}>
+              {ACTIONS.map(({ value, label, means }) => (
+                <Checkbox key={value} value={value} label={label} description={means} />
               ))}
-            </Group>
+            </SimpleGrid>
           </Checkbox.Group>
         </>
       );

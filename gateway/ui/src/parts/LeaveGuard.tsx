@@ -6,10 +6,12 @@ import { useBlocker } from "react-router";
 export const SETTLED = "settled";
 
 /** While it is mounted, asks before the page is left. */
-export function LeaveGuard() {
-  const blocker = useBlocker(
-    ({ nextLocation, historyAction }) => historyAction === "POP" || nextLocation.state !== SETTLED,
-  );
+export function LeaveGuard({ what }: { what: string }) {
+  const blocker = useBlocker(({ currentLocation, nextLocation, historyAction }) => {
+    // A choice that is kept in the address does not leave the page.
+    if (historyAction === "REPLACE" && nextLocation.pathname === currentLocation.pathname) return false;
+    return historyAction === "POP" || nextLocation.state !== SETTLED;
+  });
   useEffect(() => {
     const ask = (event: Event) => event.preventDefault();
     addEventListener("beforeunload", ask);
@@ -18,7 +20,7 @@ export function LeaveGuard() {
   if (blocker.state !== "blocked") return null;
   return (
     <Modal opened title="Leave without saving?" onClose={blocker.reset} zIndex={250}>
-      <Text>Your changes to this policy have not been saved.</Text>
+      <Text>Your changes to this {what} have not been saved.</Text>
       <Group justify="flex-end" gap="xs" mt="md">
         <Button variant="default" onClick={blocker.reset} data-autofocus>
           Keep editing
