@@ -79,6 +79,8 @@ test("words and facets find datasets, and the address and its history keep them"
   await expect(names(page).first()).toHaveText("shop.main.orders");
   await expect(names(page).first().locator("mark")).toHaveText("orders");
   await expect(page.getByRole("link", { name: "views.customer_orders" })).toBeVisible();
+  await page.keyboard.press("ArrowDown");
+  await expect(names(page).first()).toBeFocused();
   await page.goBack();
   await conditions(page).toEqual({});
   await expect(box(page)).toHaveValue("");

@@ -32,6 +32,13 @@ test.describe("by a token", () => {
     await page.goto(`${application}nowhere#token=${token}`);
     await expect(page.getByRole("heading", { level: 1 })).toHaveText("No such page");
     expect(page.url()).toBe(`${application}nowhere`);
+    await page.route("**/assets/**", (route) => route.abort());
+    await page.getByRole("link", { name: "Tags" }).click();
+    await expect(page.getByRole("alert")).toContainText("The gateway cannot be reached, or has been upgraded");
+    await page.unrouteAll();
+    await page.getByRole("button", { name: "Reload" }).click();
+    await expect(page.getByRole("heading", { level: 1 })).toHaveText("Tags");
+    await expect(page.getByRole("status", { name: "Loading" })).toHaveCount(0);
     await gateway.call("PATCH", "/v1/users/ana", { disabled: true });
     await page.getByRole("link", { name: "Receipts" }).click();
     await expect(page.getByRole("alert")).toContainText("its user is disabled");

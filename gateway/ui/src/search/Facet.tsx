@@ -15,12 +15,14 @@ interface FacetProps {
   values: Schema<"FacetValue">[];
   chosen: string[];
   nameOf: (value: string) => string;
+  /** In full, where the name is short for it. */
+  titleOf?: (value: string) => string;
   toggle: (value: string) => void;
   /** What stands under the values. */
   children?: ReactNode;
 }
 
-export function Facet({ label, values, chosen, nameOf, toggle, children }: FacetProps) {
+export function Facet({ label, values, chosen, nameOf, titleOf = nameOf, toggle, children }: FacetProps) {
   const heading = useId();
   const [isOpen, setOpen] = useState(false);
   const [sought, setSought] = useState("");
@@ -33,7 +35,7 @@ export function Facet({ label, values, chosen, nameOf, toggle, children }: Facet
   const part = sought.trim();
   const shown = all.filter(({ value }, index) => {
     if (!isLong || chosen.includes(value)) return true;
-    return isOpen ? nameOf(value).toLowerCase().includes(part.toLowerCase()) : index < AT_FIRST;
+    return isOpen ? `${nameOf(value)}\n${titleOf(value)}`.toLowerCase().includes(part.toLowerCase()) : index < AT_FIRST;
   });
   const isCut = isOpen && values.length >= MOST;
   return (
@@ -58,7 +60,7 @@ export function Facet({ label, values, chosen, nameOf, toggle, children }: Facet
           className={classes.value}
           aria-pressed={chosen.includes(value)}
           aria-label={count === undefined ? nameOf(value) : `${nameOf(value)}, ${counted(count, "dataset")}`}
-          title={nameOf(value)}
+          title={titleOf(value)}
           onClick={() => toggle(value)}
         >
           <span className={classes.valueName}>{nameOf(value)}</span>

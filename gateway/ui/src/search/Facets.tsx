@@ -29,6 +29,7 @@ export function Facets({ facets, conditions, change }: FacetsProps) {
           values={facets?.[name] ?? []}
           chosen={valuesOf(conditions, name)}
           nameOf={(value) => valueName(name, value)}
+          titleOf={name === "content_type" ? (value) => value : undefined}
           toggle={(value) => toggle(name, value)}
         />
       ))}

@@ -9,6 +9,9 @@ import type { Selection } from "./useSelection";
 
 const USUAL_HEIGHT = 72;
 
+export const focusFirstHit = () =>
+  document.querySelector<HTMLElement>(`.${classes.list} [aria-posinset="1"] a`)?.focus();
+
 /** Only the rows near the window are drawn, so that thousands can be loaded. */
 export function HitList({ found, selection, isStale }: { found: Found; selection: Selection; isStale: boolean }) {
   const { items, total, conditions } = found;

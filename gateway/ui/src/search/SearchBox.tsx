@@ -5,6 +5,7 @@ import { useRef, useState } from "react";
 import { NavigationType, useLocation, useNavigationType } from "react-router";
 
 import type { Change } from "./conditions";
+import { focusFirstHit } from "./HitList";
 
 const PAUSE = 180;
 const TYPED = "typed";
@@ -69,7 +70,12 @@ export function SearchBox({ words, change, isBusy }: { words: string; change: Ch
       value={text}
       onChange={(event) => type(event.currentTarget.value)}
       onBlur={finish}
-      onKeyDown={(event) => event.key === "Enter" && finish()}
+      onKeyDown={(event) => {
+        if (event.key === "Enter") finish();
+        if (event.key !== "ArrowDown" || event.nativeEvent.isComposing) return;
+        event.preventDefault();
+        focusFirstHit();
+      }}
       leftSection={isBusy ? <Loader size={16} aria-hidden /> : <Search size={18} aria-hidden />}
       rightSectionPointerEvents={text ? "auto" : "none"}
       rightSection={

@@ -50,7 +50,23 @@ export const without = (conditions: Conditions, name: Parameter, value: string):
     .join(","),
 });
 
+const CONTENT_TYPES = new Map([
+  ["application/json", "JSON"],
+  ["application/octet-stream", "Other binary"],
+  ["application/pdf", "PDF"],
+  ["application/vnd.apache.arrow.file", "Arrow"],
+  ["application/vnd.apache.arrow.stream", "Arrow stream"],
+  ["application/vnd.apache.parquet", "Parquet"],
+  ["application/vnd.ms-excel", "Excel 97–2003"],
+  ["application/vnd.openxmlformats-officedocument.spreadsheetml.sheet", "Excel"],
+  ["application/x-ndjson", "JSON lines"],
+  ["text/csv", "CSV"],
+  ["text/plain", "Plain text"],
+  ["text/tab-separated-values", "TSV"],
+]);
+
 export function valueName(name: Parameter, value: string): string {
+  if (name === "content_type") return CONTENT_TYPES.get(value) ?? value;
   return name === "type" ? kindName(value) : value;
 }
 

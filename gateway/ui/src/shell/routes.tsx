@@ -1,5 +1,5 @@
 import { Button } from "@mantine/core";
-import { Compass } from "lucide-react";
+import { Compass, Unplug } from "lucide-react";
 import type { ComponentType } from "react";
 import { createBrowserRouter, Link, useRouteError } from "react-router";
 
@@ -49,11 +49,26 @@ function Nowhere() {
   );
 }
 
-/** Also shown when a page's script is gone, as after an upgrade of the gateway. */
+/** How Chromium and Firefox, Safari and Vite say that a script or a style sheet did not come. */
+const NOT_FETCHED = /dynamically imported module|Importing a module script failed|Unable to preload/;
+
 function Broken() {
+  const error = useRouteError();
+  if (error instanceof Error && NOT_FETCHED.test(error.message)) {
+    const reload = <Button onClick={() => location.reload()}>Reload</Button>;
+    return (
+      <Page title="This page could not be fetched">
+        <div role="alert">
+          <Empty icon={Unplug} color="red" title="The gateway cannot be reached, or has been upgraded" action={reload}>
+            Check that it runs, and then reload.
+          </Empty>
+        </div>
+      </Page>
+    );
+  }
   return (
     <Page title="This page failed">
-      <Failure error={useRouteError()} retry={() => location.reload()} />
+      <Failure error={error} retry={() => location.reload()} />
     </Page>
   );
 }
