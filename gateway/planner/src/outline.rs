@@ -1,6 +1,7 @@
 //! A physical plan in a few plain steps, with the rows that each gave. It has nothing that `EXPLAIN ANALYZE` does not.
 
 use std::fmt;
+use std::sync::Arc;
 
 use datafusion::physical_plan::aggregates::{AggregateExec, AggregateMode};
 use datafusion::physical_plan::{DisplayFormatType, ExecutionPlan};
@@ -20,27 +21,42 @@ pub struct Step {
     pub scan: Option<usize>,
 }
 
-/// The root comes first. Steps that only move rows between threads, or work out columns, are left out.
-pub fn outline(plan: &dyn ExecutionPlan, has_run: bool) -> Vec<Step> {
-    let mut steps = Vec::new();
-    visit(plan, has_run, &mut steps);
-    if steps.len() > MOST_STEPS { Vec::new() } else { steps }
-}
+/// Each step with its operator, the root first. Those that only move rows between threads, or work out columns, are
+/// left out.
+pub struct Outline(Vec<(Step, Arc<dyn ExecutionPlan>)>);
 
-/// The places of the steps that stand for a node.
-fn visit(node: &dyn ExecutionPlan, has_run: bool, steps: &mut Vec<Step>) -> Vec<usize> {
-    if steps.len() > MOST_STEPS {
-        return Vec::new();
+impl Outline {
+    /// Make it before the plan runs: afterwards, an operator may show values that the query has read.
+    pub fn of(plan: &Arc<dyn ExecutionPlan>) -> Self {
+        let mut outline = Self(Vec::new());
+        outline.visit(plan);
+        if outline.0.len() > MOST_STEPS { Self(Vec::new()) } else { outline }
     }
-    let inputs =
-        |steps: &mut _| node.children().into_iter().flat_map(|own| visit(&**own, has_run, steps)).collect();
-    let Some(operation) = operation(node) else { return inputs(steps) };
-    let (place, scan) = (steps.len(), node.downcast_ref::<GuardedScanExec>().map(GuardedScanExec::place));
-    let rows = node.metrics().and_then(|own| own.output_rows()).filter(|_| has_run).map(|rows| rows as u64);
-    let detail = if scan.is_some() { String::new() } else { detail(node) };
-    steps.push(Step { operation, detail, rows, inputs: Vec::new(), scan });
-    steps[place].inputs = inputs(steps);
-    vec![place]
+
+    /// Leaves it empty.
+    pub fn take_steps(&mut self, has_run: bool) -> Vec<Step> {
+        let counted = |(step, node): (Step, Arc<dyn ExecutionPlan>)| {
+            let rows = node.metrics().and_then(|own| own.output_rows()).filter(|_| has_run);
+            Step { rows: rows.map(|rows| rows as u64), ..step }
+        };
+        self.0.drain(..).map(counted).collect()
+    }
+
+    /// The places of the steps that stand for a node.
+    fn visit(&mut self, node: &Arc<dyn ExecutionPlan>) -> Vec<usize> {
+        if self.0.len() > MOST_STEPS {
+            return Vec::new();
+        }
+        let inputs =
+            |outline: &mut Self| node.children().into_iter().flat_map(|own| outline.visit(own)).collect();
+        let Some(operation) = operation(&**node) else { return inputs(self) };
+        let (place, scan) =
+            (self.0.len(), node.downcast_ref::<GuardedScanExec>().map(GuardedScanExec::place));
+        let detail = if scan.is_some() { String::new() } else { detail(&**node) };
+        self.0.push((Step { operation, detail, rows: None, inputs: Vec::new(), scan }, node.clone()));
+        self.0[place].0.inputs = inputs(self);
+        vec![place]
+    }
 }
 
 fn operation(node: &dyn ExecutionPlan) -> Option<&'static str> {
@@ -68,7 +84,6 @@ fn operation(node: &dyn ExecutionPlan) -> Option<&'static str> {
     })
 }
 
-/// The tree's form of a node, unlike the indented one, has no value that the query has read.
 fn detail(node: &dyn ExecutionPlan) -> String {
     let text = fmt::from_fn(|f| node.fmt_as(DisplayFormatType::TreeRender, f)).to_string();
     let lines = text.lines().filter(|line| !line.is_empty() && !line.starts_with("mode="));

@@ -18,7 +18,7 @@ use tokio::runtime::Handle;
 use crate::door::headed;
 use crate::explain::Explanation;
 use crate::federate::{NodePlanner, Notes, federate};
-use crate::outline::{Step, outline};
+use crate::outline::{Outline, Step};
 use crate::scan::{ScanReport, Scans};
 use crate::sql::Headings;
 use crate::{Error, Result, keys};
@@ -65,18 +65,16 @@ pub struct Plan {
     steps: Arc<Mutex<Vec<Step>>>,
 }
 
-/// The operators that are running. They leave their outline behind, however the query ends.
-struct Operators {
-    physical: Arc<dyn ExecutionPlan>,
+/// Leaves a query's steps behind, however it ends.
+struct Witness {
+    outline: Outline,
     runs: bool,
     steps: Arc<Mutex<Vec<Step>>>,
 }
 
-impl Drop for Operators {
+impl Drop for Witness {
     fn drop(&mut self) {
-        if !std::thread::panicking() {
-            *self.steps.lock() = outline(&*self.physical, self.runs);
-        }
+        *self.steps.lock() = self.outline.take_steps(self.runs);
     }
 }
 
@@ -106,11 +104,11 @@ impl Plan {
             (self.schema.clone(), self.course.clone(), self.explanation.clone());
         let (first, runs, steps) = (self.first.take(), self.runs(), self.steps.clone());
         let batches = async_stream::try_stream! {
-            let (mut logical, physical) = first.ok_or_else(|| Error::Internal("the plan has already run".into()))?;
-            let mut operators = Operators { physical, runs, steps };
+            let (mut logical, mut physical) = first.ok_or_else(|| Error::Internal("the plan has already run".into()))?;
+            let mut witness = Witness { outline: Outline::of(&physical), runs, steps };
             if runs {
                 let _grant = course.scans.admit().await?;
-                let (mut batches, mut restarts) = (execute_stream(operators.physical.clone(), course.context.clone())?, MOST_RESTARTS);
+                let (mut batches, mut restarts) = (execute_stream(physical.clone(), course.context.clone())?, MOST_RESTARTS);
                 loop {
                     let next = tokio::select! {
                         next = batches.try_next() => Some(next),
@@ -118,8 +116,9 @@ impl Plan {
                     };
                     let Some(next) = next else {
                         if let Some((revised, own)) = course.revised(&logical).await {
-                            (logical, operators.physical, restarts) = (revised, own, restarts - 1);
-                            batches = execute_stream(operators.physical.clone(), course.context.clone())?;
+                            (logical, physical, restarts) = (revised, own, restarts - 1);
+                            witness.outline = Outline::of(&physical);
+                            batches = execute_stream(physical.clone(), course.context.clone())?;
                         }
                         continue;
                     };
@@ -133,7 +132,7 @@ impl Plan {
                 }
             }
             if let Some(explanation) = explanation {
-                yield explanation.batch(&*operators.physical, course.scans.reports())?;
+                yield explanation.batch(&*physical, course.scans.reports())?;
             }
         };
         batches.boxed()

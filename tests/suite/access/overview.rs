@@ -93,6 +93,10 @@ fn a_receipt_has_the_plan_that_ran_and_nothing_from_beneath_the_guard() {
         &["north", "red", " 60"],
     );
 
+    let best =
+        receipt("SELECT id FROM f.teams WHERE team = (SELECT max(team) FROM f.teams) ORDER BY team LIMIT 1");
+    assert_lacks(&best["plan"].to_string(), &["(red", "'red", " red"]);
+
     let explained = receipt(&format!("EXPLAIN {sql}"));
     assert_eq!((&explained["scans"], &explained["plan"][0]["rows"]), (&json!([]), &Value::Null));
     assert_eq!(explained["planned_scans"].as_array().unwrap().len(), 2);
