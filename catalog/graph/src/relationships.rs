@@ -61,6 +61,11 @@ impl Relationship {
         Uuid::new_v5(&self.from, json(&(self.to, pairs)).value().as_bytes())
     }
 
+    /// The dataset and the columns that refer.
+    pub fn referring(&self) -> (Uuid, Vec<String>) {
+        (self.from, self.pairs.iter().map(|(own, _)| own.clone()).collect())
+    }
+
     pub fn reversed(&self) -> Self {
         let pairs = self.pairs.iter().cloned().map(|(own, theirs)| (theirs, own)).collect();
         Self { from: self.to, to: self.from, pairs, ..self.clone() }

@@ -84,8 +84,7 @@ fn is_text(data_type: &DataType) -> Option<bool> {
     }
 }
 
-fn columns_of<'a>(place: usize, Table { entity, tags, .. }: &Table<'a>) -> Vec<Column<'a>> {
-    let words = names::of_table(entity);
+fn columns_of<'a>(place: usize, Table { entity, tags, .. }: &Table<'a>, words: &[String]) -> Vec<Column<'a>> {
     let whole = words.concat();
     let column = |(variable, name): (&'a vlake_metamodel::Variable, Name)| {
         let (is_text, subject) = (is_text(&variable.data_type)?, name.subject.concat());
@@ -164,7 +163,10 @@ impl<'c, 'a> Keys<'c, 'a> {
             if let Some((subject, fit)) = &column.identifies {
                 keys.by_subject.entry(subject).or_default().push((column, *fit));
             }
-            column.kinships.iter().for_each(|own| keys.by_kinship.entry(own).or_default().push(column));
+            // A short table may happen to have each country's code once.
+            if column.name.mark != Some(Mark::Code) || column.is_primary {
+                column.kinships.iter().for_each(|own| keys.by_kinship.entry(own).or_default().push(column));
+            }
         }
         keys.by_kinship.values_mut().for_each(|own| own.sort_by_key(|column| !column.is_primary));
         keys
@@ -214,9 +216,26 @@ fn side(columns: &[&Column<'_>]) -> Side {
     Side { table: columns[0].table, columns: columns.iter().map(|own| own.spelling.clone()).collect() }
 }
 
+/// Each table's words, without a first one that groups tables, as the `blog` of `blog_post` and `blog_comment`. The
+/// `order` of `order_items` and `order_notes` stays, since it names a table.
+fn subjects(tables: &[Table<'_>]) -> Vec<Vec<String>> {
+    let all = Vec::from_iter(tables.iter().map(|table| names::of_table(table.entity)));
+    let (whole, mut uses): (BTreeSet<_>, _) =
+        (all.iter().map(|words| words.concat()).collect(), BTreeMap::<_, usize>::new());
+    let prefixes = all.iter().zip(tables).map(|(words, table)| {
+        words.first().filter(|own| words.len() > 1 && !whole.contains(*own)).map(|own| (table.source, own))
+    });
+    prefixes.clone().flatten().for_each(|prefix| *uses.entry(prefix).or_default() += 1);
+    let is_shared = prefixes.map(|prefix| prefix.is_some_and(|own| uses[&own] > 1));
+    all.iter().zip(is_shared).map(|(words, is_shared)| words[is_shared.into()..].to_vec()).collect()
+}
+
 /// Everything that is worth trying. What a source declares is left out.
 pub fn guesses(tables: &[Table<'_>]) -> Vec<Tiers> {
-    let columns = Vec::from_iter(tables.iter().enumerate().map(|(place, table)| columns_of(place, table)));
+    let subjects = subjects(tables);
+    let columns = Vec::from_iter(
+        tables.iter().enumerate().map(|(place, table)| columns_of(place, table, &subjects[place])),
+    );
     let (keys, mut all, mut referring) = (Keys::new(&columns), Vec::new(), vec![Vec::new(); tables.len()]);
     for column in columns.iter().flatten() {
         let named = keys.named(column, &columns[column.table]);
@@ -224,8 +243,8 @@ pub fn guesses(tables: &[Table<'_>]) -> Vec<Tiers> {
         // Of tables that fit equally, the one in the column's own source is the likeliest.
         let (mut tiers, mut seen) = (BTreeMap::<_, Vec<_>>::new(), BTreeSet::new());
         for (key, fit) in named.into_iter().chain(keys.kindred(column)) {
-            let tier =
-                tiers.entry((fit, tables[key.table].source != tables[column.table].source)).or_default();
+            let is_elsewhere = tables[key.table].source != tables[column.table].source;
+            let tier = tiers.entry((fit.max(Fit::Ending), is_elsewhere, fit)).or_default();
             if tier.len() < RIVALS && seen.insert((key.table, key.spelling)) {
                 tier.push(Guess { from: side(&[column]), to: side(&[key]), reason: fit.reason() });
             }

@@ -14,12 +14,15 @@ pub enum Mark {
 const MARKS: [(Mark, &[&str]); 3] = [
     (Mark::Id, &["id", "key", "fk", "pk", "sk", "ref", "uuid", "guid"]),
     (Mark::Number, &["no", "nr", "num", "number"]),
-    (Mark::Code, &["code"]),
+    (Mark::Code, &["code", "cd"]),
 ];
 /// These also end a word, as in `custkey`.
-const ENDINGS: [(&str, Mark); 3] = [("key", Mark::Id), ("id", Mark::Id), ("code", Mark::Code)];
+const ENDINGS: [(&str, Mark); 4] =
+    [("no", Mark::Number), ("key", Mark::Id), ("id", Mark::Id), ("code", Mark::Code)];
 /// Words before a table's name that say nothing of what it holds.
 const ORNAMENTS: [&str; 6] = ["dim", "fact", "fct", "tbl", "stg", "t"];
+
+const IRREGULAR: [(&str, &str); 2] = [("people", "person"), ("children", "child")];
 
 pub struct Name {
     /// Without the mark: `billing`, `customer` for `BillingCustomerId`.
@@ -29,6 +32,7 @@ pub struct Name {
 
 /// The same for a word and its plural, as `category` and `categories`.
 pub fn stem(word: &str) -> String {
+    let word = IRREGULAR.iter().find(|(plural, _)| *plural == word).map_or(word, |(_, one)| one);
     let short = Some(word.trim_end_matches(['e', 's'])).filter(|own| own.len() > 1).unwrap_or(word);
     short.strip_suffix('y').map_or_else(|| short.into(), |rest| format!("{rest}i"))
 }

@@ -73,7 +73,7 @@ pub(crate) fn may_hide_columns(rights: &Rights) -> bool {
 }
 
 impl Session {
-    /// By its identifier, or by `source.schema.name` or `source.name` without quotes.
+    /// By its identifier, or by `source.schema.name` or `source.name`, with or without the quotes of SQL.
     pub fn dataset(&self, key: &str) -> Result<Found> {
         let (source, dataset) = self.whole_dataset(key)?;
         let rights = self.rights(&source, &dataset.head)?;
@@ -179,7 +179,10 @@ impl Session {
     /// A dataset that the caller may see, with the columns that they may not. The identifier of one that has moved
     /// means what it has become.
     pub(crate) fn whole_dataset(&self, key: &str) -> Result<(Arc<Source>, Arc<Dataset>)> {
-        let id = key.parse::<Uuid>().map_or_else(|_| self.id_of(key), |id| Ok(Some(id)))?;
+        let mut id = key.parse::<Uuid>().map_or_else(|_| self.id_of(key), |id| Ok(Some(id)))?;
+        if id.is_none() && key.contains('"') {
+            id = self.id_of(&names::unquoted(key))?;
+        }
         let load = |id: Option<Uuid>| id.map_or(Ok(None), |id| self.lake.catalog.dataset(&self.snapshot, id));
         let mut found = load(id)?;
         if let Some(gone) = found.take_if(|dataset| dataset.head.removed_at.is_some()) {

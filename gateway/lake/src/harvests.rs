@@ -145,6 +145,7 @@ impl Session {
             let visit = |receipt: Receipt| {
                 for (own, texts) in all.iter_mut().filter(|(own, _)| breaks(&own.change, &receipt)) {
                     if receipt.state == State::Succeeded
+                        && receipt.user != crate::relationships::FINDER
                         && texts.len() < MOST_QUERIES
                         && texts.insert(receipt.sql.clone())
                     {

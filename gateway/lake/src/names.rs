@@ -7,6 +7,11 @@ use vlake_metamodel::EntityName;
 
 use crate::{Error, Result};
 
+/// A name as SQL writes it, without its quotes.
+pub fn unquoted(name: &str) -> String {
+    Vec::from_iter(name.split("\"\"").map(|part| part.replace('"', ""))).join("\"")
+}
+
 /// The ways to read `source.schema.name` or `source.name`. Schemas and names may have dots of their own, so each dot
 /// is tried.
 pub fn splits<'a>(

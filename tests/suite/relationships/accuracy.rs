@@ -121,3 +121,33 @@ fn small_numbers_that_merely_overlap_are_no_evidence() {
     ];
     assert_eq!(Vec::from_iter(known(&gateway)), expected);
 }
+
+#[test]
+fn a_sources_own_tables_are_likelier_than_anothers_with_the_same_numbers() {
+    let gateway = Gateway::start();
+    let tables = |all: &[(&str, &str)]| {
+        let table = |(name, column): &(&str, &str)| {
+            format!(
+                "CREATE TABLE {name} (id INTEGER PRIMARY KEY, {column} INTEGER); INSERT INTO {name} VALUES (1, 2), (2, 3), (3, 3);"
+            )
+        };
+        String::from_iter(all.iter().map(table))
+    };
+    gateway.sqlite_source(
+        "rails",
+        &tables(&[("users", "age"), ("posts", "likes"), ("people", "age"), ("pets", "person_id")]),
+    );
+    gateway.sqlite_source(
+        "django",
+        &tables(&[
+            ("auth_user", "age"),
+            ("auth_group", "size"),
+            ("blog_post", "user_id"),
+            ("blog_comment", "post_id"),
+        ]),
+    );
+    gateway.call(FIND, Value::Null);
+    let expected =
+        ["blog_comment.post_id blog_post.id", "blog_post.user_id auth_user.id", "pets.person_id people.id"];
+    assert_eq!(Vec::from_iter(known(&gateway)), expected);
+}

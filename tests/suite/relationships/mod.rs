@@ -178,3 +178,48 @@ fn a_path_is_quoted_and_says_what_is_doubtful() {
     assert_has(&warnings, &["no steward has confirmed", "the same row of f.public.regions"]);
     assert_eq!(path(staff), (2, "[]".into()));
 }
+
+#[test]
+fn a_better_answer_outdates_a_proposal() {
+    let (gateway, database) = shop(&[]);
+    let after = |change: &str| {
+        database.execute_batch(change).unwrap();
+        gateway.harvest("shop");
+        gateway.call(FIND, Value::Null);
+        gateway.get("/v1/relationships").to_string()
+    };
+    assert_has(&after(""), &["customer_id"]);
+    let own = "CREATE TABLE customers (id INTEGER PRIMARY KEY); INSERT INTO customers SELECT DISTINCT customer_id FROM orders";
+    after(own);
+    assert_eq!(one(&gateway, BY_CUSTOMER)["to"]["dataset"], "shop.main.customers");
+    assert_eq!(listed(&gateway, "/v1/datasets/shop.orders/relationships").len(), 1);
+    gateway.cli(&["relationship", "add", "shop.orders", "customer_id", "f.regions", "id"], "").unwrap();
+    assert_lacks(&after(""), &["shop.main.customers"]);
+    // Not even a steward's word joins text to a number.
+    assert_lacks(
+        &after("ALTER TABLE orders DROP customer_id; ALTER TABLE orders ADD customer_id TEXT"),
+        &["customer_id"],
+    );
+}
+
+#[test]
+fn a_table_that_was_empty_is_tried_again_and_a_rival_path_is_named() {
+    let gateway = Gateway::with(&["VLAKE_NO_FIND_JOINS=false"]);
+    let database = gateway.sqlite_source(
+        "db",
+        "CREATE TABLE store (id INTEGER PRIMARY KEY); INSERT INTO store VALUES (1), (2);
+         CREATE TABLE customer (id INTEGER PRIMARY KEY, home INTEGER REFERENCES store);
+         CREATE TABLE copy (id INTEGER PRIMARY KEY, store_id INTEGER);
+         CREATE TABLE rental (id INTEGER PRIMARY KEY, renter INTEGER REFERENCES customer, film INTEGER REFERENCES copy)",
+    );
+    eventually("it is tried", || {
+        gateway.each("/v1/queries?state=succeeded", "user").as_array().unwrap().len() == 2
+    });
+    database.execute_batch("INSERT INTO copy VALUES (1, 1), (2, 2)").unwrap();
+    gateway.harvest("db");
+    eventually("it is found", || known(&gateway).contains("copy.store_id store.id"));
+    let path = gateway.get("/v1/join?from=db.%22main%22.%22rental%22&to=db.store");
+    assert_has(&path["warnings"].to_string(), &["through db.main.copy"]);
+    let columns = gateway.view("joined", path["sql"].as_str().unwrap())["columns"].to_string();
+    assert_has(&columns, &["\"id\"", "\"store_id\""]);
+}

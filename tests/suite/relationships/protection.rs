@@ -1,7 +1,7 @@
 //! What looking for relationships may ask of a source.
 
 use serde_json::{Value, json};
-use vlake_tests::{Gateway, Relay, Server, assert_has, assert_lacks};
+use vlake_tests::{Gateway, Relay, Server, assert_has, assert_lacks, eventually};
 
 use super::{FIND, known};
 
@@ -42,4 +42,20 @@ fn a_sample_leaves_its_source_only_for_a_large_key_and_where_the_rules_allow() {
     assert_has(&sent, &["7100050"]);
     assert_lacks(&sent, &["8000002"]);
     assert!(known(&gateway).contains("payments.account_id accounts.id"));
+}
+
+#[test]
+fn text_goes_to_another_source_only_when_asked() {
+    let database = Server::Postgres.database(
+        "CREATE TABLE subscribers AS SELECT n || '@a.test' AS email FROM generate_series(1, 100100) n; ANALYZE",
+    );
+    let (relay, gateway) = (Relay::new(&database.url), Gateway::with(&["VLAKE_NO_FIND_JOINS=false"]));
+    gateway
+        .write("informants.csv", "email,year\n100077@a.test,2020\n100077@a.test,2021\n100078@a.test,2021\n");
+    gateway.file_source(json!({}));
+    gateway.source("db", &relay.url, json!({"tls_mode": "disable"}));
+    eventually("it is put off", || gateway.log().contains("only when `vlake relationship find` asks"));
+    assert_lacks(&relay.take_sent(), &["100077@a.test"]);
+    gateway.call(FIND, Value::Null);
+    assert!(known(&gateway).contains("informants.email subscribers.email"));
 }

@@ -117,21 +117,9 @@ fn column(variable: &Variable, tags: BTreeSet<&str>, masked: Option<bool>) -> Va
 }
 
 /// By its name, or by its name as SQL.
-fn by_either_name<T>(name: &str, find: impl Fn(&str) -> Result<T>) -> Result<T> {
-    match find(name) {
-        Err(_) if name.contains('"') => {
-            find(&Vec::from_iter(name.split("\"\"").map(|part| part.replace('"', ""))).join("\""))
-        }
-        found => found,
-    }
-}
-
 pub fn describe(session: &Session, Describe { name }: Describe) -> Result<Value> {
-    by_either_name(&name, |name| described(session, name))
-}
-
-fn described(session: &Session, name: &str) -> Result<Value> {
-    if let Some(name) = name.strip_prefix(VIEWS).and_then(|rest| rest.strip_prefix('.')) {
+    // No gateway view has a quote in its name.
+    if let Some(name) = name.replace('"', "").strip_prefix(VIEWS).and_then(|rest| rest.strip_prefix('.')) {
         let saved = session.view(name.strip_prefix("public.").unwrap_or(name))?;
         let (mut answer, schema) = (view_summary(&saved), saved.columns?);
         let columns =
@@ -141,7 +129,7 @@ fn described(session: &Session, name: &str) -> Result<Value> {
         (answer["primary_key"], answer["joins"]) = (json!([]), json!([]));
         return Ok(answer);
     }
-    let found = session.dataset(name)?;
+    let found = session.dataset(&name)?;
     let (head, entity) = (&found.dataset.head, &found.dataset.entity);
     let own_tags = |name| tags(session, head.curation.labels.columns.get(name).into_iter().flatten());
     let mut answer = summary(session, &found.source, head);
@@ -171,7 +159,6 @@ fn condition(id: Uuid, join: &Join) -> Value {
 }
 
 pub fn join(session: &Session, Between { from, to }: Between) -> Result<Value> {
-    let id = |name| by_either_name(name, |name| Ok(session.dataset(name)?.dataset.head.id.to_string()));
-    let path = session.join_path(&id(&from)?, &id(&to)?)?;
+    let path = session.join_path(&from, &to)?;
     Ok(json!({"sql": path.sql, "warnings": path.warnings}))
 }

@@ -5,7 +5,7 @@ use uuid::Uuid;
 use vlake_graph::{Change, Relationship, Standing};
 use vlake_metamodel::type_name;
 
-use super::Join;
+use super::{Join, is_comparable};
 use crate::{Code, Error, Result, Session};
 
 /// A dataset's id or name, and some of its columns.
@@ -36,9 +36,13 @@ impl Session {
             if (from, &own) == (to, &theirs) {
                 return Err(Error::invalid("a column cannot refer to itself"));
             }
-            let is_comparable = |(a, b): &(&DataType, &DataType)| {
-                a == b || (a.is_numeric() && b.is_numeric()) || (a.is_string() && b.is_string())
-            };
+            let key = &session.dataset(&to.to_string())?.dataset.entity.primary_key.clone();
+            if key.len() > theirs.len() && theirs.iter().all(|column| key.contains(column)) {
+                return Err(Error::invalid(format!(
+                    "that is only part of the key ({}); give all of it",
+                    key.join(", ")
+                )));
+            }
             if let Some((a, b)) = own_types.iter().zip(&their_types).find(|pair| !is_comparable(pair)) {
                 let (a, b) = (type_name(a), type_name(b));
                 return Err(Error::invalid(format!("a column of {a} cannot refer to one of {b}")));
@@ -85,6 +89,12 @@ impl Session {
                 Code::Forbidden,
                 format!("only a steward of {name} may say what it refers to"),
             ));
+        }
+        if wanted.standing == Standing::Confirmed {
+            let is_rival = |other: &Relationship| {
+                other.standing == Standing::Proposed && other.referring() == wanted.referring()
+            };
+            change.remove_relationships(|id, other| id != wanted.id() && is_rival(other));
         }
         // Without a steward's word or the values' own, nothing speaks for it.
         match (wanted.standing, &wanted.evidence) {

@@ -4,17 +4,19 @@ mod decisions;
 mod discovery;
 mod paths;
 mod proof;
+mod round;
 
 use std::sync::Arc;
 
+use arrow::datatypes::DataType;
 use uuid::Uuid;
 use vlake_graph::{Head, Relationship, Source, Standing};
 use vlake_planner::HASH;
 use vlake_policy::{Action, Rights};
 
-pub use self::discovery::Round;
-pub(crate) use self::discovery::{Discovery, find_after_harvests};
+pub(crate) use self::discovery::{Discovery, FINDER, find_after_harvests};
 pub use self::paths::JoinPath;
+pub use self::round::Round;
 use crate::rights::mask;
 use crate::{Found, Result, Session};
 
@@ -24,6 +26,7 @@ pub struct End {
     pub head: Arc<Head>,
     /// In the same order at both ends.
     pub columns: Vec<String>,
+    types: Vec<DataType>,
     rights: Rights,
 }
 
@@ -35,6 +38,10 @@ pub struct Join {
     /// `None` for a foreign key. It has its evidence only if the caller may read all of both datasets.
     pub relationship: Option<Relationship>,
     pub may_decide: bool,
+}
+
+fn is_comparable((a, b): &(&DataType, &DataType)) -> bool {
+    a == b || (a.is_numeric() && b.is_numeric()) || (a.is_string() && b.is_string())
 }
 
 impl End {
@@ -52,7 +59,8 @@ impl End {
 impl Join {
     /// Whether the caller could run it, and get the rows that really belong together.
     fn is_usable(&self) -> bool {
-        self.from.readings().is_some_and(|own| Some(own) == self.to.readings())
+        self.from.types.iter().zip(&self.to.types).all(|pair| is_comparable(&pair))
+            && self.from.readings().is_some_and(|own| Some(own) == self.to.readings())
     }
 
     pub fn kind(&self) -> &'static str {
@@ -109,22 +117,19 @@ impl Session {
     fn end(&self, id: Uuid, columns: Vec<String>) -> Result<Option<End>> {
         let Some((source, head, rights)) = self.visible_head(id)? else { return Ok(None) };
         let whole = self.lake.catalog.dataset(&self.snapshot, id)?;
-        let has =
-            |name: &String| whole.iter().flat_map(|own| &own.entity.variables).any(|own| own.name == *name);
-        Ok(columns.iter().all(has).then_some(End { source, head, columns, rights }))
+        let variables = || whole.iter().flat_map(|own| &own.entity.variables);
+        let typed =
+            |name: &String| variables().find(|own| own.name == *name).map(|own| own.data_type.clone());
+        let types: Option<_> = columns.iter().map(typed).collect();
+        Ok(types.map(|types| End { source, head, columns, types, rights }))
     }
 
-    fn foreign_keys(&self, Found { source, dataset, rights }: Found) -> Result<Vec<Join>> {
-        let (head, mut all) = (Arc::new(dataset.head), Vec::new());
+    fn foreign_keys(&self, Found { dataset, .. }: Found) -> Result<Vec<Join>> {
+        let mut all = Vec::new();
         for (key, target) in dataset.entity.foreign_keys.iter().zip(dataset.targets) {
-            let (columns, theirs) = key.pairs.iter().cloned().unzip();
-            let from = End { source: source.clone(), head: head.clone(), columns, rights: rights.clone() };
-            all.extend(self.end(target, theirs)?.map(|to| Join {
-                from,
-                to,
-                relationship: None,
-                may_decide: false,
-            }));
+            let (own, theirs) = key.pairs.iter().cloned().unzip();
+            let ends = self.end(dataset.head.id, own)?.zip(self.end(target, theirs)?);
+            all.extend(ends.map(|(from, to)| Join { from, to, relationship: None, may_decide: false }));
         }
         Ok(all)
     }

@@ -1,8 +1,11 @@
 //! The joins that lead from one dataset to another, as SQL.
 
+use std::collections::HashSet;
+
 use uuid::Uuid;
 use vlake_graph::Standing;
 use vlake_joins::{Edge, shortest};
+use vlake_metamodel::{Entity, Variable};
 use vlake_planner::quoted;
 
 use super::{End, Join};
@@ -34,9 +37,30 @@ fn columns(end: &End) -> String {
     format!("{} ({})", name(end), end.columns.join(", "))
 }
 
-fn sql(steps: &[Step]) -> String {
+/// All columns of both, where one of the last that is named as one of the first gets its table's name before its own.
+fn selected(first: &Entity, last: &Entity, alias: &str) -> String {
+    let own: HashSet<_> = first.variables.iter().map(|own| &own.name).collect();
+    let mut taken: HashSet<_> =
+        first.variables.iter().chain(&last.variables).map(|own| own.name.clone()).collect();
+    let column = |Variable { name, .. }: &Variable| {
+        if !own.contains(name) {
+            return format!("{alias}.{}", quoted(name));
+        }
+        let mut other = format!("{}_{name}", last.name.name);
+        while !taken.insert(other.clone()) {
+            other.push('_');
+        }
+        format!("{alias}.{} AS {}", quoted(name), quoted(&other))
+    };
+    match last.variables.iter().any(|theirs| own.contains(&theirs.name)) {
+        true => format!("t1.*, {}", Vec::from_iter(last.variables.iter().map(column)).join(", ")),
+        false => format!("t1.*, {alias}.*"),
+    }
+}
+
+fn sql(steps: &[Step], selected: &str) -> String {
     let table = |end: &End| table_name(&end.source, &end.head);
-    let mut sql = format!("SELECT t1.*, t{}.*\nFROM {} t1", steps.len() + 1, table(ends(&steps[0]).0));
+    let mut sql = format!("SELECT {selected}\nFROM {} t1", table(ends(&steps[0]).0));
     for ((near, far), number) in steps.iter().map(ends).zip(2..) {
         let equal = |(near, far): (&String, &String)| {
             format!("t{number}.{} = t{}.{}", quoted(far), number - 1, quoted(near))
@@ -50,7 +74,8 @@ fn sql(steps: &[Step]) -> String {
 impl Session {
     /// Only by joins that the caller could run.
     pub fn join_path(&self, from: &str, to: &str) -> Result<JoinPath> {
-        let ids = (self.dataset(from)?.dataset.head.id, self.dataset(to)?.dataset.head.id);
+        let (first, last) = (self.dataset(from)?.dataset, self.dataset(to)?.dataset);
+        let ids = (first.head.id, last.head.id);
         let unjoined = || {
             let detail = format!(
                 "no join that you may use is known to lead from {from} to {to}; a steward can add one"
@@ -82,7 +107,25 @@ impl Session {
                 ));
             }
         }
-        Ok(JoinPath { sql: sql(&steps), joins: steps.into_iter().map(|step| step.join).collect(), warnings })
+        warnings.extend(self.rival_path(ids, &steps)?);
+        let sql = sql(&steps, &selected(&first.entity, &last.entity, &format!("t{}", steps.len() + 1)));
+        Ok(JoinPath { sql, joins: steps.into_iter().map(|step| step.join).collect(), warnings })
+    }
+
+    /// A rental reaches a store by its customer or by its copy of the film, and those are different stores.
+    fn rival_path(&self, ids: (Uuid, Uuid), steps: &[Step]) -> Result<Option<String>> {
+        for avoided in steps.iter().map(|step| step.to).filter(|id| *id != ids.1) {
+            let around =
+                |id| self.steps(id).map(|all| all.into_iter().filter(|own| own.to != avoided).collect());
+            if let Some(other) = shortest(ids, MOST_TABLES, around)?.filter(|own| own.len() <= steps.len()) {
+                let through = Vec::from_iter(other.iter().skip(1).map(|step| name(ends(step).0)));
+                return Ok(Some(format!(
+                    "a path that is no longer, and may pair other rows, goes through {}",
+                    through.join(" and ")
+                )));
+            }
+        }
+        Ok(None)
     }
 
     fn steps(&self, id: Uuid) -> Result<Vec<Step>> {

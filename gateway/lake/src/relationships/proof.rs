@@ -23,6 +23,8 @@ const SAMPLED_ROWS: u64 = 10_000;
 const READ_WHOLE: u64 = 100_000;
 /// Without an index, a larger one is searched only if it is known to be within this.
 const SCANNED_ROWS: u64 = 2_000_000;
+/// Other types that read as text compare in ways of their own, and so are sent no keys.
+const PLAIN_TEXT: [&str; 4] = ["text", "varchar", "character varying", "uuid"];
 const PATIENCE: Duration = Duration::from_secs(20);
 /// Real data has some orphans.
 const LEAST_OVERLAP: f64 = 0.9;
@@ -52,6 +54,7 @@ pub struct Prover<'a> {
     session: &'a Session,
     subjects: &'a [Subject],
     keys: HashMap<Side, Key>,
+    is_asked: bool,
     pub queries: usize,
 }
 
@@ -60,8 +63,8 @@ fn each(side: &Side, joiner: &str, write: impl Fn(usize) -> String) -> String {
 }
 
 impl<'a> Prover<'a> {
-    pub fn new(session: &'a Session, subjects: &'a [Subject]) -> Self {
-        Self { session, subjects, keys: HashMap::new(), queries: 0 }
+    pub fn new(session: &'a Session, subjects: &'a [Subject], is_asked: bool) -> Self {
+        Self { session, subjects, keys: HashMap::new(), is_asked, queries: 0 }
     }
 
     pub async fn prove(&mut self, Guess { from, to, reason }: &Guess) -> Result<Verdict> {
@@ -129,6 +132,15 @@ impl<'a> Prover<'a> {
             return refuse("share_keys or a policy keeps the sample from its source");
         }
         let entity = &theirs.dataset.entity;
+        let texts =
+            entity.variables.iter().filter(|own| to.columns.contains(&own.name) && own.data_type.is_string());
+        let texts = Vec::from_iter(texts.map(|own| own.native_type.to_lowercase()));
+        // It may be personal, in a source that is too new to have any policy.
+        if !texts.is_empty() && !self.is_asked && own.source.id != theirs.source.id {
+            return refuse("text goes to another source only when `vlake relationship find` asks");
+        }
+        let is_sent = theirs.protection.pushdown
+            && texts.iter().all(|own| PLAIN_TEXT.iter().any(|plain| own.starts_with(plain)));
         let is_indexed = match &entity.access.partition_key[..] {
             [] => {
                 let keys =
@@ -138,7 +150,7 @@ impl<'a> Prover<'a> {
             partition_key => partition_key.iter().all(|column| to.columns.contains(column)),
         };
         let is_modest = entity.statistics.rows.is_some_and(|rows| rows <= SCANNED_ROWS);
-        if (is_indexed && theirs.protection.pushdown) || is_modest { Ok(()) } else { refuse("no index") }
+        if (is_indexed && is_sent) || is_modest { Ok(()) } else { refuse("no index that would serve") }
     }
 
     /// The one row of a query, with 0 for NULL.
