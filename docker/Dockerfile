@@ -1,5 +1,5 @@
 # Build from the repository's root: docker build -f docker/Dockerfile -t vlake .
-FROM node:22-bookworm-slim AS ui
+FROM node:22.14.0-bookworm-slim AS ui
 WORKDIR /ui
 COPY gateway/ui .
 RUN npm ci --omit=dev && npm run build

@@ -92,7 +92,8 @@ def test_two_datasets_are_joined_through_a_third(assistant):
     ends = {"from": "shop.customers", "to": 'shop."public"."order_items"'}
     path = assistant.call("join_datasets", **ends)
     assert "shop.public.orders" in path["sql"]
-    assert len(assistant.call("query", sql=path["sql"])["rows"]) == 3
+    # The third item is of a customer whom the user's row filter hides.
+    assert len(assistant.call("query", sql=path["sql"])["rows"]) == 2
 
 
 def test_a_key_with_a_denied_column_is_left_out(assistant):

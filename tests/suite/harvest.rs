@@ -71,7 +71,7 @@ fn postgres_relations_of_every_kind_are_found() {
     assert_eq!(json!([table["comment"], table["rows"], table["primary_key"]]), json!(["Prices", 80, ["n"]]));
     assert_eq!(
         table["variables"][1],
-        json!({"name": "price", "type": "decimal(8,2)", "native_type": "numeric(8,2)", "nullable": true, "comment": "In euros"})
+        json!({"name": "price", "type": "decimal(8,2)", "native_type": "numeric(8,2)", "nullable": true, "masked": false, "comment": "In euros"})
     );
     let key = json!([{"columns": ["n"], "references": "db.public.p", "referenced_columns": ["n"]}]);
     assert_eq!(gateway.get("/v1/datasets/db.other.uses")["foreign_keys"], key);

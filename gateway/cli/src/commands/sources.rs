@@ -46,7 +46,7 @@ pub enum Command {
     /// Read a source's schema again
     Harvest { name: String },
     /// Show the harvests in progress
-    Harvests,
+    Progress,
     /// Connect to a source or a URL, and store nothing
     Test {
         /// A source's name, or a URL
@@ -148,7 +148,7 @@ impl Command {
                     during(&format!("harvesting {name}"), client.call(Method::POST, &path, None)).await?;
                 client.print(&harvest, || print_harvest(&harvest))
             }
-            Self::Harvests => client.print_list(
+            Self::Progress => client.print_list(
                 &client.list(&["v1", "harvests"], &[], None).await?,
                 &["source", "phase", "started_at", "datasets"],
             ),
