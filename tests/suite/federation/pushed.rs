@@ -13,6 +13,10 @@ fn shop(server: Server) -> (Database, Gateway) {
          CREATE TABLE r (id int PRIMARY KEY, k int, price decimal(6, 2), big bigint); CREATE INDEX by_k ON r (k);
          INSERT INTO r VALUES (1, 2, 1.00, 9223372036854775807), (2, 2, 0.01, 1), (3, 3, 1.00, NULL), (4, NULL, NULL, NULL)"
     ));
+    // InnoDB counts a new table's values in the background, at any moment of the insert, and plans follow the counts.
+    if server != Server::Postgres {
+        database.run("ANALYZE TABLE l, r");
+    }
     let gateway = Gateway::start();
     register(&gateway, "db", &database.url);
     (database, gateway)
