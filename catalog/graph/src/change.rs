@@ -235,6 +235,16 @@ impl<'a> Change<'a> {
         )?;
         let views = self.after.views.values().filter(|view| view.datasets.iter().any(|id| ids.contains(id)));
         refuse_if_any("source", "views", views.map(|view| &view.name))?;
+        let tasks = self.after.tasks.values().filter(|task| task.source == source.id);
+        refuse_if_any("source", "tasks", tasks.map(|task| &task.name))?;
+        for head in heads.iter().filter(|head| head.removed_at.is_none()) {
+            if head.facts.read_from.is_some() || self.catalog.served_by(self.before, head)?.is_some() {
+                let name = source.qualify(&head.name);
+                return Err(Error::Conflict(format!(
+                    "{name} is one end of a migration, so take that back first"
+                )));
+            }
+        }
         self.remove_relationships(|_, own| ids.contains(&own.from) || ids.contains(&own.to));
         for head in heads.iter() {
             let old = self.stored(&self.latest(head), source)?;

@@ -213,7 +213,8 @@ impl Catalog {
                         reader.subjects(dcpac::LOOKUP_KEY, &rdf::dataset::lookup_key(source, name))?
                     }
                     Wanted::Tables => {
-                        let classes = [dcpac::RELATIONAL_TABLE, dcpac::VIEW, dcpac::TABULAR_FILE];
+                        let classes =
+                            [dcpac::RELATIONAL_TABLE, dcpac::VIEW, dcpac::TABULAR_FILE, dcpac::GRAPH];
                         let mut own = Vec::new();
                         for subject in classes.map(|class| reader.instances(class)) {
                             for subject in subject? {

@@ -25,6 +25,10 @@ pub struct Facts {
     pub rewritten: bool,
     /// On a tombstone, the dataset that it has become.
     pub replaced_by: Option<Uuid>,
+    /// For a table that the gateway has written.
+    pub making: Option<crate::Making>,
+    /// For one that has been migrated, the copy that it is read from.
+    pub read_from: Option<Uuid>,
     /// Where an external dataset is.
     pub location: Option<String>,
     /// An external dataset's distributions.
@@ -221,6 +225,9 @@ impl Head {
         self.facts.reported.keywords.extend(facts.reported.keywords.iter().cloned());
         if self.facts.notes.is_empty() {
             self.facts.notes.clone_from(&facts.notes);
+        }
+        if let Some(theirs) = &facts.making {
+            self.facts.making.get_or_insert_default().inputs.extend(theirs.inputs.iter().cloned());
         }
         self.curation.absorb(theirs.clone());
     }

@@ -39,13 +39,20 @@ impl Change<'_> {
     pub fn harvest(
         &mut self,
         mut source: Source,
-        found: Metadata,
+        mut found: Metadata,
         user: Option<&str>,
         started_at: DateTime<Utc>,
     ) -> Result<HarvestReport> {
         let old_source =
             self.before.source_by_id(source.id).map_or_else(|| source.clone(), |old| Source::clone(old));
         let heads = self.catalog.heads(self.before, source.id)?;
+        // A dataset that has been migrated stays as it was, whatever becomes of its old table.
+        for head in heads.iter().filter(|head| head.removed_at.is_none() && head.facts.read_from.is_some()) {
+            found.entities.retain(|entity| entity.name != head.name);
+            found
+                .entities
+                .extend(self.catalog.dataset(self.before, head.id)?.map(|own| Entity::clone(&own.entity)));
+        }
         let (harvest, ended_at) = (Uuid::now_v7(), now());
         let folders = Folders::of(&found.entities);
         let parts = folders.parts(&heads, &source, self.before);
@@ -256,9 +263,9 @@ impl Change<'_> {
         let may_be_swapped = found.iter().any(|entity| is_anonymous(entity) && !known.contains(&entity.name));
         let gone = heads.iter().filter(|head| may_be_swapped || !names.contains(&head.name));
         // One that has moved has taken its restrictions along.
-        let protected = gone
-            .filter(|head| head.facts.replaced_by.is_none())
-            .filter(|head| ids.contains(&head.id) || head.curation.labels.marks_anything());
+        let protected = gone.filter(|head| head.facts.replaced_by.is_none()).filter(|head| {
+            ids.contains(&head.id) || head.curation.labels.marks_anything() || head.facts.making.is_some()
+        });
         protected.map(|head| self.tombstone(head, now())).collect()
     }
 }

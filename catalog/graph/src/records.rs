@@ -39,6 +39,8 @@ pub struct Source {
     pub id: Uuid,
     pub name: String,
     pub store: Uuid,
+    /// It may be written to. Any other is only ever read.
+    pub is_output: bool,
     /// Free of credentials.
     pub url: String,
     pub user: Option<String>,

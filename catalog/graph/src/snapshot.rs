@@ -11,7 +11,7 @@ use vlake_policy::{ONE_USER, Policies, Tags};
 use crate::rdf::{self, Reader};
 use crate::vault::Vault;
 use crate::{
-    Dataset, Error, Head, Item, Relationship, Result, SignalName, Source, Store, Template, User, View,
+    Dataset, Error, Head, Item, Relationship, Result, SignalName, Source, Store, Task, Template, User, View,
     Vocabulary,
 };
 
@@ -30,6 +30,7 @@ pub struct Snapshot {
     /// By their names in lower case.
     pub views: Arc<BTreeMap<String, Arc<View>>>,
     pub templates: Arc<BTreeMap<String, Arc<Template>>>,
+    pub tasks: Arc<BTreeMap<String, Arc<Task>>>,
     pub relationships: Arc<BTreeMap<Uuid, Arc<Relationship>>>,
     pub vocabularies: Arc<BTreeMap<String, Arc<Vocabulary>>>,
     /// Each signal's name, and each column's that is linked to a concept or nearly.
@@ -95,6 +96,10 @@ impl Snapshot {
             let template = Template::read(reader, &subject)?;
             Arc::make_mut(&mut snapshot.templates).insert(template.name.clone(), template.into());
         }
+        for subject in reader.instances(dcpac::TASK)? {
+            let task = Task::read(reader, &subject)?;
+            Arc::make_mut(&mut snapshot.tasks).insert(task.name.clone(), task.into());
+        }
         for subject in reader.instances(dcpac::RELATIONSHIP)? {
             let relationship = Relationship::read(reader, &subject)?;
             Arc::make_mut(&mut snapshot.relationships).insert(relationship.id(), relationship.into());
@@ -152,6 +157,10 @@ impl Snapshot {
 
     pub fn user_by_digest(&self, digest: &str) -> Option<&Arc<User>> {
         self.by_digest.get(digest)
+    }
+
+    pub fn user_by_id(&self, id: Uuid) -> Option<&Arc<User>> {
+        self.users.values().find(|user| user.id == id)
     }
 
     pub fn is_draft(&self) -> bool {

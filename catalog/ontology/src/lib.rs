@@ -112,13 +112,13 @@ vocabularies! {
         DECIDED_COLUMN "decidedColumn", DERIVATIONS "derivations", LAST_COLUMN "lastColumn", RAN_AS "ranAs",
         SECURITY_CLASS "securityClass", SENT "sent", STATE "state", TAG "tag", TAGS "tags",
         TRUSTED_STATE "trustedState", DISTINCT_COUNTS "distinctCounts",
-        EXTERNAL_DATASET "ExternalDataset", RUN "Run", SIGNAL_NAME "SignalName", SIGNAL_SET "SignalSet",
+        EXTERNAL_DATASET "ExternalDataset", GRAPH "Graph", RUN "Run", SIGNAL_NAME "SignalName", SIGNAL_SET "SignalSet",
         TEMPLATE "Template", VOCABULARY "Vocabulary", CHANGE "change", CHANGED "changed", CHANGED_AT "changedAt",
         CONCEPT "concept", DESCRIBES "describes", DETAIL "detail", ERROR "error", JOB "job", LANGUAGE "language",
         LINKED_BY "linkedBy", LOADING "loading", LOCATION "location", PARAMETERS "parameters",
         REPORTED "reported", REPORTED_BY "reportedBy", REWRITTEN "rewritten", RUN_KEY "runKey", SIGNAL "signal",
         SIGNALS "signals", SUGGESTION "suggestion", RELATIONSHIP "Relationship", FROM_DATASET "fromDataset",
         TO_DATASET "toDataset", COLUMN_PAIRS "columnPairs", STANDING "standing", EVIDENCE "evidence",
-        DECIDED_BY "decidedBy",
+        DECIDED_BY "decidedBy", TASK "Task", OUTPUT "output", MAKING "making", READ_FROM "readFrom",
     }
 }

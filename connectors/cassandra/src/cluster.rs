@@ -20,7 +20,7 @@ use tokio::sync::Mutex;
 use tokio::time::{Instant, timeout};
 use tokio_rustls::TlsConnector;
 use vlake_connector::{Error, ErrorKind, ExposeSecret, Result};
-use vlake_sql::{Server, TlsMode};
+use vlake_net::{Server, TlsMode};
 
 use crate::config::Settings;
 use crate::error::{self, Fault};

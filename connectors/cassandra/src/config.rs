@@ -5,7 +5,7 @@ use std::time::Duration;
 use scylla::statement::Consistency;
 use vlake_connector::OptionKind::{Choice, Count, List, Text};
 use vlake_connector::{Error, OptionSpec, Result, SourceConfig};
-use vlake_sql::{SERVER_OPTIONS, Server};
+use vlake_net::{SERVER_OPTIONS, Server};
 
 const OWN: &[OptionSpec] = &[
     OptionSpec::new("contact_points", List, "More nodes to try beside the URL's, each `host` or `host:port`"),

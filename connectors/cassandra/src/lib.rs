@@ -40,6 +40,7 @@ impl Connector for CassandraConnector {
         Capabilities {
             name: "Cassandra, ScyllaDB",
             remote: true,
+            is_metered: false,
             key_filters: Fit::Superset,
             other_filters: Fit::No,
             limit: true,

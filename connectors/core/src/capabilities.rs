@@ -10,6 +10,8 @@ pub struct Capabilities {
     pub name: &'static str,
     /// It is reached over a network, and so can be lost.
     pub remote: bool,
+    /// Its requests are often counted or paid for, so it is sampled for joins only if `find_joins` says so.
+    pub is_metered: bool,
     /// How it takes `column = constant` on an integer primary key, and on any other integer column.
     pub key_filters: Fit,
     pub other_filters: Fit,
@@ -27,6 +29,7 @@ impl Default for Capabilities {
         Self {
             name: "",
             remote: false,
+            is_metered: false,
             key_filters: Fit::No,
             other_filters: Fit::No,
             limit: false,

@@ -73,6 +73,15 @@ impl SourceConfig {
         Ok(self.secrets.get(PASSWORD).cloned())
     }
 
+    /// With no user and no password.
+    #[must_use]
+    pub fn without_login(&self) -> Self {
+        let mut config = Self { user: None, ..self.clone() };
+        config.secrets.remove(PASSWORD);
+        config.options.retain(|key, _| !crate::registry::PASSWORD_OPTIONS.contains(&key.as_str()));
+        config
+    }
+
     /// The options that are given for some tables alone, each with its pattern, its own key and its value.
     pub fn table_options(&self) -> impl Iterator<Item = (&str, &str, &String)> {
         self.options

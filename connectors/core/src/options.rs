@@ -64,7 +64,7 @@ pub const COMMON_OPTIONS: &[OptionSpec] = &[
     OptionSpec::new(
         "find_joins",
         OptionKind::Flag,
-        "Sample its key columns, to find how its tables join (true)",
+        "Sample its key columns, to find how its tables join (true, but for JSON APIs)",
     ),
     OptionSpec::new("share_keys", OptionKind::Flag, "Let its values go to other sources as join keys (true)"),
     OptionSpec::new(

@@ -170,3 +170,13 @@ pub fn without_offset(text: &str) -> &str {
     let offset = text.get(day..).and_then(|time| time.find(['+', '-', 'Z']));
     offset.map_or(text, |at| text[..day + at].trim_end())
 }
+
+/// Whether a spreadsheet would run the text. A signed number and a telephone number are left as they are.
+pub fn is_formula(text: &str) -> bool {
+    match text.trim_start_matches(' ').as_bytes() {
+        [b'=' | b'@' | b'\t' | b'\r', ..] => true,
+        [b'+', rest @ ..] => !rest.iter().all(|byte| b"0123456789 .-()".contains(byte)),
+        [b'-', rest @ ..] => !rest.iter().all(|byte| b"0123456789.".contains(byte)),
+        _ => false,
+    }
+}

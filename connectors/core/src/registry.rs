@@ -29,7 +29,7 @@ pub struct Registry {
     connectors: BTreeMap<&'static str, Arc<dyn Connector>>,
 }
 
-const PASSWORD_OPTIONS: [&str; 2] = ["password_env", "password_file"];
+pub(crate) const PASSWORD_OPTIONS: [&str; 2] = ["password_env", "password_file"];
 
 impl Registry {
     #[must_use]

@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use vlake_metamodel::{Entity, EntityName, Metadata, Place};
 
-use crate::{Error, Fit, MarkedText, Request, Result};
+use crate::{Error, Fit, MarkedText, Request, Result, Scheduler, Sink};
 
 pub type BatchStream<'a> = BoxStream<'a, Result<RecordBatch>>;
 pub type ByteStream = BoxStream<'static, Result<Bytes>>;
@@ -19,7 +19,7 @@ pub type ByteStream = BoxStream<'static, Result<Bytes>>;
 /// The gateway caps how many reads run at once, and checks again whatever is not accepted exactly. Three duties
 /// stay with the connector:
 ///
-/// - Only read. Nothing that it sends may change the source.
+/// - Only read. Nothing that it sends may change the source, but through its [`Sink`] or its [`Scheduler`].
 /// - Deliver each value exactly, or fail with [`Error::value`]. End a stream only when the source has said
 ///   that it is complete.
 /// - When a future or a stream is dropped, stop its work at the source too. That is how a cancel arrives.
@@ -77,9 +77,29 @@ pub trait Source: Send + Sync {
         Err(Error::failed(format!("{} is not a file", entity.name)))
     }
 
+    /// Whether [`Source::ask_graph`] works. Otherwise the gateway answers SPARQL from a graph's rows.
+    fn answers_sparql(&self) -> bool {
+        false
+    }
+
+    /// The source's own answer to a SPARQL query that the gateway has checked: Turtle if it gives a graph, and
+    /// otherwise results in JSON.
+    async fn ask_graph(&self, _query: &str, _gives_graph: bool) -> Result<ByteStream> {
+        Err(Error::failed("this kind of source answers no SPARQL"))
+    }
+
     /// For a source of files: what a path below its URL would be in a harvest. It touches no server, and fails
     /// for a path that a harvest would pass over.
     fn file_at(&self, _path: &str) -> Option<Result<FileAt>> {
+        None
+    }
+
+    /// For a source that can be an output: what writes its tables, or what starts its jobs.
+    fn sink(&self) -> Option<&dyn Sink> {
+        None
+    }
+
+    fn scheduler(&self) -> Option<&dyn Scheduler> {
         None
     }
 

@@ -70,14 +70,18 @@ impl Binary {
     }
 
     fn avro(self) -> Result<Opened> {
+        // One request at a time, since a store may have one connection.
+        let tail = self.tail(self.file.size.min(16))?;
         let reader =
             arrow_avro::reader::ReaderBuilder::new().with_batch_size(BATCH_ROWS).build(self.stream()?);
         let reader = reader.map_err(|cause| damaged("Avro", cause))?;
         // The reader takes half a block for the end of the file. Each whole one ends in the header's marker.
-        if *self.tail(16)? != reader.avro_header().sync() {
+        if *tail != reader.avro_header().sync() {
             return Err(Error::failed("the file is cut short"));
         }
-        let schema = reader.schema();
+        let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
+        let notes = reader.avro_header().metadata().map(|(key, value)| (text(key), text(value))).collect();
+        let schema = Schema::new_with_metadata(reader.schema().fields().clone(), notes).into();
         Ok(Opened {
             schema,
             rows: None,

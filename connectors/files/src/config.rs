@@ -42,8 +42,7 @@ pub fn options(scheme: &str) -> Vec<OptionSpec> {
         "s3" => [CLOUD, S3, TEXT].concat(),
         "gs" => [CLOUD, GCS, TEXT].concat(),
         "az" => [CLOUD, AZURE, TEXT].concat(),
-        "hdfs" => [crate::hdfs::OPTIONS, TEXT].concat(),
-        _ => TEXT.to_vec(),
+        _ => [&crate::shares::options(scheme).unwrap_or_default(), TEXT].concat(),
     }
 }
 

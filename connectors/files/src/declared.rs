@@ -47,7 +47,7 @@ pub fn check(own: &Schema, wanted: &Schema) -> Result<()> {
 }
 
 /// One type for those that differ only in layout.
-fn plain(data_type: &DataType) -> DataType {
+pub fn plain(data_type: &DataType) -> DataType {
     use DataType as T;
     match data_type {
         T::LargeUtf8 | T::Utf8View => T::Utf8,

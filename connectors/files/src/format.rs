@@ -49,20 +49,31 @@ pub struct Kind<'a> {
     pub doubtful: bool,
 }
 
+fn split(name: &str) -> Option<(&str, String)> {
+    name.rsplit_once('.').map(|(stem, extension)| (stem, extension.to_ascii_lowercase()))
+}
+
+/// A file's stem, its extension in lower case, and what a further extension says.
+pub fn parts_of(path: &str) -> Option<(&str, String, Option<Compression>)> {
+    let (stem, extension) = split(layout::file_name(path))?;
+    let compression = compression_of(path);
+    let (stem, extension) = if compression.is_some() { split(stem)? } else { (stem, extension) };
+    Some((stem, extension, compression))
+}
+
+pub fn compression_of(path: &str) -> Option<Compression> {
+    match split(layout::file_name(path))?.1.as_str() {
+        "gz" | "gzip" => Some(Compression::Gzip),
+        "zst" | "zstd" => Some(Compression::Zstd),
+        "bz2" => Some(Compression::Bzip2),
+        "xz" => Some(Compression::Xz),
+        _ => None,
+    }
+}
+
 impl<'a> Kind<'a> {
     pub fn of(path: &'a str) -> Option<Self> {
-        let split = |name: &'a str| {
-            name.rsplit_once('.').map(|(stem, extension)| (stem, extension.to_ascii_lowercase()))
-        };
-        let (stem, extension) = split(layout::file_name(path))?;
-        let compression = match extension.as_str() {
-            "gz" | "gzip" => Some(Compression::Gzip),
-            "zst" | "zstd" => Some(Compression::Zstd),
-            "bz2" => Some(Compression::Bzip2),
-            "xz" => Some(Compression::Xz),
-            _ => None,
-        };
-        let (stem, extension) = if compression.is_some() { split(stem)? } else { (stem, extension) };
+        let (stem, extension, compression) = parts_of(path)?;
         let (stem, format) = match extension.as_str() {
             "csv" | "tsv" | "psv" => (stem, Format::Csv),
             "jsonl" | "ndjson" | "json" => (stem, Format::Json),

@@ -1,20 +1,18 @@
-//! Sampling and reading JSON objects, one on each line or all in an array. Numbers are taken from their digits, and nested values stay JSON text.
+//! Sampling and reading JSON objects, one on each line or all in an array.
 
-use std::borrow::Cow;
 use std::cell::Cell;
-use std::collections::HashMap;
 use std::fmt;
 use std::io::{self, BufRead, BufReader, Read};
 
-use arrow::datatypes::{DataType, SchemaRef};
-use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
+use arrow::datatypes::SchemaRef;
+use serde::de::{Deserializer, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 use vlake_connector::blocking::Outlet;
 use vlake_connector::{Error, Result};
 
-use crate::guess::Guess;
-use crate::sample::{Column, Sample};
-use crate::text::{self, MOST_COLUMNS, ROW_BYTES, Rows, Text};
+use crate::objects::{Object, ObjectRows, Sampler};
+use crate::sample::Sample;
+use crate::text::{self, ROW_BYTES, Text};
 
 /// The fault of a file that is some other JSON, and was never meant as a table.
 pub const NO_ROWS: &str =
@@ -35,60 +33,20 @@ pub fn begins_with_rows(head: &[u8]) -> bool {
 
 /// From about so many bytes.
 pub fn sample(text: Text, most_bytes: u64) -> Result<Sample> {
-    let (mut sample, mut places) = (Sample::default(), HashMap::new());
-    let (mut rows, mut bytes) = (0, 0);
-    for_each_object(text, |Object(members), length| {
-        for (Str(key), value) in members {
-            let place = *places.entry(key.to_string()).or_insert(sample.columns.len());
-            if place == MOST_COLUMNS {
-                return Err(Error::failed(format!(
-                    "the objects have more than {MOST_COLUMNS} different keys"
-                )));
-            }
-            if place == sample.columns.len() {
-                sample.columns.push(Column::new(key, Guess::Nothing));
-            }
-            sample.columns[place].guess.widen(&match value.get().as_bytes() {
-                b"null" => Guess::Nothing,
-                [b'"', inner @ .., b'"'] => Guess::of_string(inner),
-                other => Guess::of(other),
-            });
-        }
+    let (mut sampler, mut rows, mut bytes) = (Sampler::default(), 0, 0);
+    for_each_object(text, |object, length| {
+        sampler.add(&object)?;
         (rows, bytes) = (rows + 1, bytes + length as u64);
         Ok(bytes < most_bytes)
     })?;
-    Ok(Sample { rows: (bytes < most_bytes).then_some(rows), ..sample })
+    Ok(Sample { rows: (bytes < most_bytes).then_some(rows), ..sampler.sample })
 }
 
-/// Sends the columns of `schema`. A key that an object lacks is NULL.
+/// Sends the columns of `schema`.
 pub fn read(text: Text, schema: &SchemaRef, outlet: &Outlet) -> Result<()> {
-    let places: HashMap<_, _> =
-        schema.fields().iter().enumerate().map(|(place, field)| (field.name().as_str(), place)).collect();
-    let mut rows = Rows::new(schema)?;
-    for_each_object(text, |Object(members), length| {
-        let mut values = vec![None; places.len()];
-        for (Str(key), value) in members {
-            if let Some(&place) = places.get(&*key)
-                && values[place].replace(value.get()).is_some()
-            {
-                return Err(Error::failed(format!("an object has the key \"{key}\" twice")).about(&key));
-            }
-        }
-        for (column, value) in values.into_iter().enumerate() {
-            let text = match value.filter(|value| *value != "null") {
-                Some(string) if string.starts_with('"') => {
-                    Some(serde_json::from_str::<Str<'_>>(string).map_err(not_json)?.0)
-                }
-                other => other.map(Cow::from),
-            };
-            match text.as_deref().map(str::as_bytes) {
-                Some(own) if *schema.field(column).data_type() != DataType::Utf8 => {
-                    rows.append_value(column, own).ok_or_else(|| rows.misfit(column, own))?;
-                }
-                other => rows.append_text(column, other)?,
-            }
-        }
-        rows.end_row(length)?.map_or(Ok(()), |batch| outlet.send(batch)).map(|()| true)
+    let mut rows = ObjectRows::new(schema)?;
+    for_each_object(text, |object, length| {
+        rows.push(&object, length)?.map_or(Ok(()), |batch| outlet.send(batch)).map(|()| true)
     })?;
     outlet.send(rows.finish()?)
 }
@@ -155,15 +113,12 @@ fn for_each_item(text: Text, visit: impl FnMut(Object<'_>, usize) -> Result<bool
 /// The arrays of objects among a document's members, and theirs, by their keys with dots between.
 pub fn arrays(document: &str, depth: usize) -> Vec<(String, &str)> {
     let mut found = Vec::new();
-    for (Str(key), value) in serde_json::from_str::<Object<'_>>(document).map(|own| own.0).unwrap_or_default()
-    {
-        if value.get().strip_prefix('[').is_some_and(|items| items.trim_start().starts_with('{')) {
-            found.push((key.into_owned(), value.get()));
-        } else if depth > 1 && value.get().starts_with('{') {
+    for (key, value) in serde_json::from_str::<Object<'_>>(document).unwrap_or_default().members() {
+        if value.strip_prefix('[').is_some_and(|items| items.trim_start().starts_with('{')) {
+            found.push((key.into(), value));
+        } else if depth > 1 && value.starts_with('{') {
             found.extend(
-                arrays(value.get(), depth - 1)
-                    .into_iter()
-                    .map(|(inner, own)| (format!("{key}.{inner}"), own)),
+                arrays(value, depth - 1).into_iter().map(|(inner, own)| (format!("{key}.{inner}"), own)),
             );
         }
     }
@@ -198,32 +153,4 @@ fn for_each_object(text: Text, mut visit: impl FnMut(Object<'_>, usize) -> Resul
 
 fn not_json(error: serde_json::Error) -> Error {
     Error::failed("a line is not one JSON object").quoting(error.to_string().replace("line 1 ", ""))
-}
-
-/// A string that is borrowed unless it has escapes.
-#[derive(serde::Deserialize)]
-struct Str<'a>(#[serde(borrow)] Cow<'a, str>);
-
-/// An object's members in their order, with the values unparsed.
-struct Object<'a>(Vec<(Str<'a>, &'a RawValue)>);
-
-impl<'a> Deserialize<'a> for Object<'a> {
-    fn deserialize<D: Deserializer<'a>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(Self(Vec::new()))
-    }
-}
-
-impl<'a> Visitor<'a> for Object<'a> {
-    type Value = Self;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("an object")
-    }
-
-    fn visit_map<A: MapAccess<'a>>(mut self, mut members: A) -> Result<Self, A::Error> {
-        while let Some(member) = members.next_entry()? {
-            self.0.push(member);
-        }
-        Ok(self)
-    }
 }

@@ -1,4 +1,4 @@
-//! Files on local disk, HDFS, S3, Google Cloud Storage and Azure, as a source.
+//! Files on local disk, HDFS, object stores, and FTP, SFTP and web servers, as a source.
 //!
 //! A table's files are listed at each query, and their columns are matched by name.
 
@@ -15,13 +15,18 @@ mod hdfs;
 mod json;
 mod layout;
 mod names;
+pub mod objects;
 mod options;
 mod parquet;
-mod prune;
+pub mod prune;
+mod rdf;
 mod sample;
 mod scan;
+mod shares;
+mod sink;
 mod spelling;
 mod store;
+pub mod stored;
 mod text;
 
 use std::collections::BTreeSet;
@@ -30,7 +35,7 @@ use std::sync::{Arc, Mutex};
 use async_trait::async_trait;
 use vlake_connector::{
     BatchStream, ByteStream, Capabilities, Connector, Error, ExposeSecret, Fit, LocalFiles, MarkedText,
-    NativeSchema, OptionSpec, Request, Result, SecretString, Source, SourceConfig, Split,
+    NativeSchema, OptionSpec, Request, Result, SecretString, Sink, Source, SourceConfig, Split,
 };
 use vlake_metamodel::{Entity, Place};
 
@@ -44,7 +49,7 @@ pub struct FilesConnector(pub LocalFiles);
 
 impl Connector for FilesConnector {
     fn schemes(&self) -> &'static [&'static str] {
-        &["file", "hdfs", "s3", "gs", "az"]
+        &["file", "hdfs", "s3", "gs", "az", "ftp", "ftps", "sftp", "http", "https"]
     }
 
     fn options(&self, scheme: &str) -> Vec<OptionSpec> {
@@ -55,6 +60,7 @@ impl Connector for FilesConnector {
         Capabilities {
             name: "Files (the claims and types are Parquet's)",
             remote: scheme != "file",
+            is_metered: false,
             key_filters: Fit::Superset,
             other_filters: Fit::Superset,
             limit: false,
@@ -133,7 +139,7 @@ impl Source for FileSource {
         match (request, request.select()) {
             (Request::Table(_) | Request::Project { .. }, _) => Fit::Exact,
             (Request::Filter { condition, .. }, Ok(select))
-                if prune::may_help(select.entity, &condition.predicate) =>
+                if scan::prunes(select.entity, &condition.predicate) =>
             {
                 Fit::Superset
             }
@@ -151,6 +157,10 @@ impl Source for FileSource {
 
     fn read<'a>(&'a self, request: &'a Request, split: Split) -> BatchStream<'a> {
         scan::read(self, request, split)
+    }
+
+    fn sink(&self) -> Option<&dyn Sink> {
+        sink::SCHEMES.contains(&self.config.url.scheme()).then_some(self)
     }
 
     fn file_at(&self, path: &str) -> Option<Result<vlake_connector::FileAt>> {

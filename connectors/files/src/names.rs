@@ -7,6 +7,7 @@ use vlake_metamodel::{Entity, EntityKind, EntityName, Overlap, Place, Statistics
 
 use crate::format::{Book, Kind, raw_media_type};
 use crate::layout;
+use crate::rdf::Rdf;
 
 pub const DEFAULT_SCHEMA: &str = "public";
 
@@ -62,7 +63,7 @@ pub fn file_at(path: &str, own: &str, selection: &Selection) -> Result<FileAt> {
     if !names.iter().any(|name| selection.wants(name)) || names.iter().any(|name| selection.excludes(name)) {
         return Err(Error::config("the source's include or exclude option leaves it out"));
     }
-    tables.extend(folder);
+    tables.extend(folder.into_iter().chain(Rdf::of(path).map(|_| stem_name(path))));
     tables.retain(|name| *name != raw.name);
     if let Some((place, kind)) = raw.place.as_mut().zip(kind.filter(|kind| !kind.doubtful)) {
         place.media_type = kind.format.media_type().into();
@@ -71,7 +72,7 @@ pub fn file_at(path: &str, own: &str, selection: &Selection) -> Result<FileAt> {
         raw,
         tables,
         has_rows: kind.is_some_and(|kind| !kind.doubtful),
-        may_have_rows: kind.is_some() || Book::of(path).is_some(),
+        may_have_rows: kind.is_some() || Book::of(path).is_some() || Rdf::of(path).is_some(),
     })
 }
 
@@ -86,6 +87,7 @@ pub fn name_of(path: &str) -> EntityName {
 
 pub fn stem_name(path: &str) -> EntityName {
     let stem = Kind::of(path).map(|kind| kind.stem).or(Book::of(path).map(|(_, stem)| stem));
+    let stem = stem.or(Rdf::of(path).map(|own| own.stem));
     EntityName { name: stem.unwrap_or(path).into(), ..name_of(path) }
 }
 

@@ -1,5 +1,6 @@
 //! Describing and reading a Parquet file.
 
+use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -52,6 +53,20 @@ impl Parquet {
 
     pub fn schema(&self) -> &Schema {
         self.metadata.schema()
+    }
+
+    /// What its writer says of it, with `created_by`, and `int96` if it has such timestamps.
+    pub fn notes(&self) -> HashMap<String, String> {
+        let (file, columns) =
+            (self.metadata.metadata().file_metadata(), self.metadata.parquet_schema().columns());
+        let own = file
+            .key_value_metadata()
+            .into_iter()
+            .flatten()
+            .map(|own| (own.key.as_str(), own.value.as_deref()));
+        let is_wide = columns.iter().any(|own| own.physical_type() == Physical::INT96);
+        let all = own.chain([("created_by", file.created_by()), ("int96", is_wide.then_some(""))]);
+        all.filter_map(|(key, value)| Some((key.into(), value?.into()))).collect()
     }
 
     pub fn sample(&self) -> Result<Sample> {

@@ -1,33 +1,43 @@
-//! Skipping partitions and row groups by the least and greatest values of their columns.
+//! Partitions' values, and skipping partitions and row groups by the least and greatest values of their columns.
 
 use std::cmp::Ordering;
+use std::collections::HashMap;
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, BinaryArray, make_comparator};
+use arrow::array::{
+    Array, ArrayRef, BinaryArray, RecordBatch, RecordBatchOptions, UInt32Array, make_comparator,
+};
 use arrow::compute::SortOptions;
-use arrow::datatypes::DataType;
+use arrow::datatypes::{DataType, SchemaRef};
 use vlake_connector::batch::ColumnBuilder;
-use vlake_connector::{Comparison, Predicate, Select, Value};
+use vlake_connector::{Comparison, Error, MarkedText, Predicate, Result, Select, Value};
 use vlake_metamodel::Entity;
-
-use crate::format::{Format, Log};
-use crate::layout::PARTITION;
 
 /// A column's least and greatest value, each an array of one, where they are known.
 pub type Bounds<'a> = dyn Fn(&str) -> Option<(ArrayRef, ArrayRef)> + 'a;
 
-pub fn may_help(entity: &Entity, predicate: &Predicate) -> bool {
-    let is_parquet = entity.place.as_ref().is_some_and(|place| {
-        [Format::Parquet.media_type(), Log::Delta.media_type()].contains(&place.media_type.as_str())
-    });
+/// Whether a predicate could rule rows out by the bounds of the columns that have any.
+pub fn may_help(predicate: &Predicate, has_bounds: &dyn Fn(&str) -> bool) -> bool {
     match predicate {
-        Predicate::Compare { column, .. } | Predicate::In { column, .. } => {
-            is_parquet || entity.variable(column).is_some_and(|variable| variable.reading == PARTITION)
-        }
-        Predicate::And(left, right) => may_help(entity, left) || may_help(entity, right),
-        Predicate::Or(left, right) => may_help(entity, left) && may_help(entity, right),
+        Predicate::Compare { column, .. } | Predicate::In { column, .. } => has_bounds(column),
+        Predicate::And(left, right) => may_help(left, has_bounds) || may_help(right, has_bounds),
+        Predicate::Or(left, right) => may_help(left, has_bounds) && may_help(right, has_bounds),
         _ => false,
     }
+}
+
+pub fn describe(select: &Select<'_>, from: &str) -> MarkedText {
+    let columns: Vec<_> = select.columns.iter().map(|variable| variable.name.as_str()).collect();
+    let mut text = MarkedText::default();
+    text.push(format!("read [{}] from {from}", columns.join(", ")));
+    for (at, condition) in select.conditions.iter().enumerate() {
+        let mut tested = Vec::new();
+        condition.predicate.for_each_column(&mut |column| tested.push(column));
+        tested.dedup();
+        text.push(if at == 0 { ", pruned by " } else { ", " });
+        text.push_condition(condition, tested.join(", "));
+    }
+    text
 }
 
 /// False only if no row within the bounds can meet the select's conditions.
@@ -88,4 +98,22 @@ fn may_compare(
         Comparison::Gt => greatest.is_gt(),
         Comparison::GtEq => greatest.is_ge(),
     })
+}
+
+/// A file's columns, with each of its partition's values repeated in its place among them.
+pub fn with_partitions(
+    batch: &RecordBatch,
+    schema: &SchemaRef,
+    values: &HashMap<&str, ArrayRef>,
+) -> Result<RecordBatch> {
+    let mut stored = batch.columns().iter().cloned();
+    let columns = schema.fields().iter().filter_map(|field| match values.get(field.name().as_str()) {
+        Some(value) => Some(arrow::compute::take(value, &UInt32Array::from_value(0, batch.num_rows()), None)),
+        None => stored.next().map(Ok),
+    });
+    let rows = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
+    let batch = columns
+        .collect::<Result<_, _>>()
+        .and_then(|columns| RecordBatch::try_new_with_options(schema.clone(), columns, &rows));
+    batch.map_err(|e| Error::failed(format!("a batch is malformed: {e}")))
 }

@@ -4,13 +4,15 @@ use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions, UInt32Array};
+use arrow::array::ArrayRef;
 use arrow::datatypes::{Schema, SchemaRef};
 use async_stream::try_stream;
 use futures::{StreamExt, TryStreamExt};
 use serde::{Deserialize, Serialize};
 use vlake_connector::blocking::Outlet;
-use vlake_connector::{BatchStream, Error, ErrorKind, MarkedText, Request, Result, Select, Split, blocking};
+use vlake_connector::{
+    BatchStream, Error, ErrorKind, MarkedText, Predicate, Request, Result, Select, Split, blocking,
+};
 use vlake_metamodel::{Entity, Place, Variable};
 
 use crate::binary::Binary;
@@ -20,6 +22,7 @@ use crate::format::{Book, Format, Kind, Log};
 use crate::layout::{self, PARTITION};
 use crate::options::TextOptions;
 use crate::parquet::Parquet;
+use crate::rdf::Rdf;
 use crate::sample::Reading;
 use crate::store::{Descent, File, Store};
 use crate::text::Text;
@@ -45,17 +48,25 @@ fn changed(what: &str) -> Error {
 }
 
 pub fn describe(select: &Select<'_>) -> Result<MarkedText> {
-    let columns: Vec<_> = select.columns.iter().map(|variable| variable.name.as_str()).collect();
-    let mut text = MarkedText::default();
-    text.push(format!("read [{}] from ./{}", columns.join(", "), place(select.entity)?.path));
-    for (at, condition) in select.conditions.iter().enumerate() {
-        let mut tested = Vec::new();
-        condition.predicate.for_each_column(&mut |column| tested.push(column));
-        tested.dedup();
-        text.push(if at == 0 { ", pruned by " } else { ", " });
-        text.push_condition(condition, tested.join(", "));
-    }
-    Ok(text)
+    Ok(prune::describe(select, &format!("./{}", place(select.entity)?.path)))
+}
+
+/// Whether a filter could skip some of a table's folders or row groups.
+pub fn prunes(entity: &Entity, predicate: &Predicate) -> bool {
+    let is_parquet = entity
+        .place
+        .as_ref()
+        .is_some_and(|place| is_delta(place) || place.media_type == Format::Parquet.media_type());
+    prune::may_help(predicate, &|column| {
+        is_parquet || entity.variable(column).is_some_and(|own| own.reading == PARTITION)
+    })
+}
+
+/// The parts that a file is read in. Each has the row groups that begin within it.
+pub fn byte_ranges(file: &File, is_parquet: bool) -> impl Iterator<Item = Range<u64>> + use<> {
+    let count = if is_parquet { file.size.div_ceil(SPLIT_BYTES).max(1) } else { 1 };
+    (0..count)
+        .map(move |at| at * SPLIT_BYTES..if at + 1 == count { u64::MAX } else { (at + 1) * SPLIT_BYTES })
 }
 
 pub async fn splits(store: &Store, select: &Select<'_>) -> Result<Vec<Split>> {
@@ -68,14 +79,8 @@ pub async fn splits(store: &Store, select: &Select<'_>) -> Result<Vec<Split>> {
         }
         let is_parquet = is_delta(place(select.entity)?)
             || Kind::of(&file.path).is_some_and(|kind| kind.format == Format::Parquet);
-        let count = if is_parquet { file.size.div_ceil(SPLIT_BYTES).max(1) } else { 1 };
-        for at in 0..count {
-            let end = if at + 1 == count { u64::MAX } else { (at + 1) * SPLIT_BYTES };
-            splits.push(Split::new(&Part {
-                file: file.clone(),
-                bytes: at * SPLIT_BYTES..end,
-                values: written.clone(),
-            })?);
+        for bytes in byte_ranges(&file, is_parquet) {
+            splits.push(Split::new(&Part { file: file.clone(), bytes, values: written.clone() })?);
         }
     }
     Ok(splits)
@@ -198,7 +203,7 @@ pub fn read<'a>(source: &'a FileSource, request: &'a Request, split: Split) -> B
         let (schema, values) = (select.schema(), partition_values(select.entity, &part.values)?);
         let mut batches = open(source, request, &part).await.map_err(located)?;
         while let Some(batch) = batches.try_next().await.map_err(located)? {
-            yield with_partitions(&batch, &schema, &values)?;
+            yield prune::with_partitions(&batch, &schema, &values)?;
         }
     };
     batches.boxed()
@@ -216,6 +221,17 @@ async fn open(source: &FileSource, request: &Request, part: &Part) -> Result<Bat
     let (place, path, request) = (place(select.entity)?, part.file.path.clone(), request.clone());
     if is_delta(place) {
         return Parquet::open(&store, &part.file).await?.read(&select, schema, &part.bytes);
+    }
+    if Rdf::of(&path).is_some() {
+        let (bytes, url) = (store.bytes(&path).await?, source.config.url.clone());
+        return Ok(blocking::stream(move |outlet| {
+            Rdf::of(&path).ok_or_else(Error::table_gone)?.read(
+                bytes,
+                url.as_str(),
+                &request.select()?,
+                outlet,
+            )
+        }));
     }
     let options = TextOptions::of(&source.config, &path, place.sheet.as_deref())?;
     if let Some((sheet, (book, _))) = place.sheet.clone().zip(Book::of(&path)) {
@@ -296,21 +312,4 @@ fn check_names(select: &Select<'_>, names: &[String]) -> Result<()> {
         true => Err(changed("a file lacks most of the table's columns")),
         false => Ok(()),
     }
-}
-
-fn with_partitions(
-    batch: &RecordBatch,
-    schema: &SchemaRef,
-    values: &HashMap<&str, ArrayRef>,
-) -> Result<RecordBatch> {
-    let mut stored = batch.columns().iter().cloned();
-    let columns = schema.fields().iter().filter_map(|field| match values.get(field.name().as_str()) {
-        Some(value) => Some(arrow::compute::take(value, &UInt32Array::from_value(0, batch.num_rows()), None)),
-        None => stored.next().map(Ok),
-    });
-    let rows = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
-    let batch = columns
-        .collect::<Result<_, _>>()
-        .and_then(|columns| RecordBatch::try_new_with_options(schema.clone(), columns, &rows));
-    batch.map_err(|e| Error::failed(format!("a batch is malformed: {e}")))
 }

@@ -18,7 +18,7 @@ use vlake_connector::{
 };
 
 use crate::format::Log;
-use crate::hdfs::Hdfs;
+use crate::shares::{self, Node};
 use crate::{config, layout};
 
 /// How long a server may be silent while an answer is awaited.
@@ -75,8 +75,9 @@ impl Store {
         password: Option<&SecretString>,
         files: &LocalFiles,
     ) -> Result<Self> {
-        let (client, path, local, is_file): (Arc<dyn ObjectStore>, _, _, _) = if config.url.scheme() == "file"
-        {
+        let (shared, is_local) = (shares::open(config)?, config.url.scheme() == "file");
+        let has_folders = is_local || shared.is_some();
+        let (client, path, local, is_file): (Arc<dyn ObjectStore>, _, _, _) = if is_local {
             let real = files.of_source(config)?;
             (
                 Arc::new(LocalFileSystem::new()),
@@ -84,15 +85,16 @@ impl Store {
                 Some(files.clone()),
                 real.is_file(),
             )
-        } else if config.url.scheme() == "hdfs" {
-            let (client, path) = (Hdfs::new(config)?, config.path());
-            let is_file = patiently(client.is_file(&location(&path)?)).await.map_err(|error| match error
-                .kind()
-            {
-                ErrorKind::SchemaChanged => Error::config("HDFS has no file or folder at the source's URL"),
+        } else if let Some(shared) = shared {
+            let path = config.path();
+            let found = in_time(shared.share.stat(location(&path)?.as_ref())).await?;
+            let found = found.map_err(|error| match error.kind() {
+                ErrorKind::SchemaChanged => {
+                    Error::config("the server has no file or folder at the source's URL")
+                }
                 _ => error,
             })?;
-            (Arc::new(client), path, None, is_file)
+            (Arc::new(shared), path, None, matches!(found, Node::File(_)))
         } else {
             let client = config::cloud_client(config, password.map(ExposeSecret::expose_secret))?;
             let path = config.path();
@@ -113,7 +115,6 @@ impl Store {
             .or(config.url.host_str())
             .unwrap_or("files");
         let base = if folder.is_empty() { String::new() } else { format!("{folder}/") };
-        let has_folders = matches!(config.url.scheme(), "file" | "hdfs");
         Ok(Self { client, base, only, local, has_folders, name: name.into() })
     }
 
@@ -170,6 +171,14 @@ impl Store {
         listing.files.retain(|file| !is_logged(&file.path));
         listing.files.sort_by(|a, b| a.path.cmp(&b.path));
         Ok(listing)
+    }
+
+    /// Whether a listing failed for no other reason than that its folder is not there.
+    pub fn is_absent(&self, folder: &str, fault: &Error) -> bool {
+        match self.local {
+            Some(_) => PathBuf::from(format!("/{}{folder}", self.base)).try_exists().is_ok_and(|is| !is),
+            None => fault.kind() == ErrorKind::SchemaChanged,
+        }
     }
 
     async fn entries(&self, folder: &str, seen: &mut HashSet<PathBuf>) -> Result<ListResult> {
@@ -237,6 +246,15 @@ impl Store {
         answer.bytes().await.map_err(failure)
     }
 
+    /// The client, and the place of a file that need not be there yet.
+    pub fn to_write(&self, path: &str) -> Result<(Arc<dyn ObjectStore>, Path)> {
+        if self.only.is_some() {
+            return Err(Error::config("the source is one file; only a folder can be written to"));
+        }
+        self.real_path(layout::parent(path))?;
+        Ok((self.client.clone(), location(&format!("{}{path}", self.base))?))
+    }
+
     fn real_path(&self, path: &str) -> Result<PathBuf> {
         let path = PathBuf::from(format!("/{}{path}", self.base));
         self.local.as_ref().map_or(Ok(path.clone()), |files| files.check(&path))
@@ -294,12 +312,16 @@ fn location(path: &str) -> Result<Path> {
 }
 
 async fn patiently<T>(request: impl Future<Output = object_store::Result<T>>) -> Result<T> {
+    in_time(request).await?.map_err(failure)
+}
+
+async fn in_time<T>(request: impl Future<Output = T>) -> Result<T> {
     let answer = tokio::time::timeout(SILENCE, request).await;
-    answer.map_err(|_| Error::unreachable("the store has not answered for a minute"))?.map_err(failure)
+    answer.map_err(|_| Error::unreachable("the store has not answered for a minute"))
 }
 
 /// A path may hold a partition's value, so the store's own words go in the quote.
-fn failure(error: object_store::Error) -> Error {
+pub fn failure(error: object_store::Error) -> Error {
     use object_store::Error as E;
     if let E::Generic { source, .. } = &error
         && let Some(own) = source.downcast_ref::<Error>()

@@ -29,6 +29,18 @@ pub fn blocking_reader(bytes: ByteStream) -> impl io::BufRead {
     SyncIoBridge::new(StreamReader::new(bytes.map_err(io::Error::other)))
 }
 
+/// Likewise.
+pub fn decompressed(bytes: ByteStream, compression: Option<Compression>) -> Result<Box<dyn Read>> {
+    let raw = blocking_reader(bytes);
+    Ok(match compression {
+        None => Box::new(raw),
+        Some(Compression::Gzip) => Box::new(flate2::read::MultiGzDecoder::new(raw)),
+        Some(Compression::Zstd) => Box::new(zstd::Decoder::new(raw).map_err(unreadable)?),
+        Some(Compression::Bzip2) => Box::new(bzip2::read::MultiBzDecoder::new(raw)),
+        Some(Compression::Xz) => Box::new(liblzma::read::XzDecoder::new_multi_decoder(raw)),
+    })
+}
+
 /// A file's text in UTF-8: its beginning, and a reader of the rest.
 pub struct Text {
     pub head: Vec<u8>,
@@ -44,14 +56,7 @@ pub struct Text {
 impl Text {
     /// Blocks, so call it off the async threads.
     pub fn open(bytes: ByteStream, compression: Option<Compression>, options: &TextOptions) -> Result<Self> {
-        let raw = blocking_reader(bytes);
-        let plain = Self::with_head(match compression {
-            None => Box::new(raw),
-            Some(Compression::Gzip) => Box::new(flate2::read::MultiGzDecoder::new(raw)),
-            Some(Compression::Zstd) => Box::new(zstd::Decoder::new(raw).map_err(unreadable)?),
-            Some(Compression::Bzip2) => Box::new(bzip2::read::MultiBzDecoder::new(raw)),
-            Some(Compression::Xz) => Box::new(liblzma::read::XzDecoder::new_multi_decoder(raw)),
-        })?;
+        let plain = Self::with_head(decompressed(bytes, compression)?)?;
         let marked = Encoding::for_bom(&plain.head);
         let encoding = marked
             .map(|(encoding, _)| encoding)

@@ -56,6 +56,8 @@ pub enum EntityKind {
     View,
     MaterializedView,
     TabularFile,
+    /// A knowledge graph, whose rows are its statements.
+    Graph,
     /// A file that is catalogued and can be downloaded, but has no rows.
     RawFile,
     /// A dataset that a job or another catalog has told of, and that no source reaches.
@@ -63,13 +65,14 @@ pub enum EntityKind {
 }
 
 impl EntityKind {
-    pub const ALL: [Self; 8] = [
+    pub const ALL: [Self; 9] = [
         Self::Table,
         Self::PartitionedTable,
         Self::Partition,
         Self::View,
         Self::MaterializedView,
         Self::TabularFile,
+        Self::Graph,
         Self::RawFile,
         Self::ExternalDataset,
     ];
@@ -82,6 +85,7 @@ impl EntityKind {
             Self::View => "view",
             Self::MaterializedView => "materialized_view",
             Self::TabularFile => "tabular_file",
+            Self::Graph => "graph",
             Self::RawFile => "raw_file",
             Self::ExternalDataset => "external_dataset",
         }
@@ -91,6 +95,9 @@ impl EntityKind {
         !matches!(self, Self::RawFile | Self::ExternalDataset)
     }
 }
+
+/// An object with no datatype is an IRI or a blank node, and a statement with no graph is in the default one.
+pub const GRAPH_COLUMNS: [&str; 6] = ["subject", "predicate", "object", "datatype", "language", "graph"];
 
 /// A table, a view, a file or a folder of like files.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -133,6 +140,11 @@ impl Entity {
             native_id: None,
             place: None,
         }
+    }
+
+    pub fn graph(name: EntityName) -> Self {
+        let variables = GRAPH_COLUMNS.map(|name| Variable::new(name, DataType::Utf8, "text")).into();
+        Self { variables, ..Self::new(name, EntityKind::Graph) }
     }
 
     pub fn variable(&self, name: &str) -> Option<&Variable> {

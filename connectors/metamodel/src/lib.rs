@@ -9,8 +9,8 @@ mod types;
 
 pub use derivation::Derivation;
 pub use entity::{
-    Access, Clustering, Dialect, Entity, EntityKind, EntityName, ForeignKey, Index, Metadata, Overlap, Place,
-    Statistics, Variable, VariableType, Warning,
+    Access, Clustering, Dialect, Entity, EntityKind, EntityName, ForeignKey, GRAPH_COLUMNS, Index, Metadata,
+    Overlap, Place, Statistics, Variable, VariableType, Warning,
 };
 pub use types::{
     OPEN_DECIMAL, decimal_type, integer_widens, list_type, map_type, struct_type, timestamp_type,

@@ -13,7 +13,7 @@ use mysql_common::proto::MySerialize;
 use rustls::pki_types::ServerName;
 use tokio_rustls::TlsConnector;
 use vlake_connector::{Error, ErrorKind, ExposeSecret, Result};
-use vlake_sql::{Driver, Server, TlsMode};
+use vlake_net::{Driver, Server, TlsMode};
 
 use crate::error;
 use crate::wire::{self, END, FAILURE, MAX_PACKET, OK, Wire};

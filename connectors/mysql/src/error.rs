@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use vlake_connector::{Error, ErrorKind};
-use vlake_sql::Server;
+use vlake_net::Server;
 
 pub fn lost(cause: impl Display) -> Error {
     Error::unreachable(format!("the connection to MySQL was lost: {cause}"))

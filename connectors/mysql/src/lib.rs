@@ -17,7 +17,7 @@ use vlake_connector::{
     Result, Source, SourceConfig, Split,
 };
 use vlake_metamodel::Metadata;
-use vlake_sql::{Pool, SERVER_OPTIONS, Server};
+use vlake_net::{Pool, SERVER_OPTIONS, Server};
 
 use crate::connect::Login;
 use crate::pushdown::MySql;
@@ -43,6 +43,7 @@ impl Connector for MySqlConnector {
         Capabilities {
             name: "MySQL, MariaDB",
             remote: true,
+            is_metered: false,
             key_filters: Fit::Exact,
             other_filters: Fit::Exact,
             limit: true,

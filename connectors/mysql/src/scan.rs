@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 use vlake_connector::batch::BatchBuilder;
 use vlake_connector::{BatchStream, Request, Result, Select, Split};
 use vlake_metamodel::Variable;
-use vlake_sql::{Dialect, KeyPart, Pool, Pooled, check_columns, write_select};
+use vlake_net::{Pool, Pooled};
+use vlake_sql::{Dialect, KeyPart, check_columns, write_select};
 
 use crate::connect::{Connection, Login, Row};
 use crate::pushdown::MySql;

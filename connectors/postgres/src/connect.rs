@@ -11,7 +11,7 @@ use tokio_postgres::tls::MakeTlsConnect;
 use tokio_postgres::{Client, Config, SimpleQueryMessage, SimpleQueryRow};
 use tokio_postgres_rustls::MakeRustlsConnect;
 use vlake_connector::{ExposeSecret, Result};
-use vlake_sql::{Driver, Server, TlsMode};
+use vlake_net::{Driver, Server, TlsMode};
 
 use crate::error;
 

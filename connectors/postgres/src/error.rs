@@ -4,7 +4,7 @@ use std::error::Error as _;
 
 use tokio_postgres::error::SqlState;
 use vlake_connector::{Error, ErrorKind};
-use vlake_sql::Server;
+use vlake_net::Server;
 
 pub fn of_login(server: &Server, error: &tokio_postgres::Error) -> Error {
     if let Some(refusal) = error.as_db_error() {

@@ -7,6 +7,7 @@ mod error;
 mod overlap;
 mod pushdown;
 mod scan;
+mod sink;
 mod types;
 
 use std::sync::Arc;
@@ -14,10 +15,10 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use vlake_connector::{
     BatchStream, Capabilities, Connector, Database, Fit, MarkedText, NativeSchema, OptionSpec, Request,
-    Result, Source, SourceConfig, Split,
+    Result, Sink, Source, SourceConfig, Split,
 };
 use vlake_metamodel::Metadata;
-use vlake_sql::{Pool, SERVER_OPTIONS, Server};
+use vlake_net::{Pool, SERVER_OPTIONS, Server};
 
 use crate::connect::Login;
 use crate::pushdown::Postgres;
@@ -37,6 +38,7 @@ impl Connector for PostgresConnector {
         Capabilities {
             name: "PostgreSQL",
             remote: true,
+            is_metered: false,
             key_filters: Fit::Exact,
             other_filters: Fit::Exact,
             limit: true,
@@ -102,6 +104,10 @@ impl Source for PostgresSource {
 
     fn read<'a>(&'a self, request: &'a Request, split: Split) -> BatchStream<'a> {
         scan::read(&self.pool, request, split)
+    }
+
+    fn sink(&self) -> Option<&dyn Sink> {
+        Some(self)
     }
 
     async fn databases(&self) -> Result<Vec<Database>> {

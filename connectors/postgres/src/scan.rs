@@ -11,7 +11,8 @@ use futures::{StreamExt, TryStreamExt};
 use serde::{Deserialize, Serialize};
 use vlake_connector::{BatchStream, Error, Request, Result, Select, Split};
 use vlake_metamodel::EntityKind;
-use vlake_sql::{Dialect, KeyPart, Pool, Pooled, check_columns, write_select};
+use vlake_net::{Pool, Pooled};
+use vlake_sql::{Dialect, KeyPart, check_columns, write_select};
 
 use crate::connect::{Login, Rows};
 use crate::decode::Decoder;

@@ -32,6 +32,7 @@ impl Connector for SqliteConnector {
         Capabilities {
             name: "SQLite",
             remote: false,
+            is_metered: false,
             key_filters: Fit::Superset,
             other_filters: Fit::Superset,
             limit: true,

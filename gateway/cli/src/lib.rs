@@ -25,8 +25,8 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::client::{Client, Connection};
 use crate::commands::{
-    access, apply, catalog, datasets, events, imports, job, lineage, mcp, policies, queries, relationships,
-    search, signals, sources, sparql, sql, stores, tags, templates, users, views,
+    access, apply, catalog, datasets, events, imports, job, lineage, mcp, outputs, policies, queries,
+    relationships, search, signals, sources, sparql, sql, stores, tags, tasks, templates, users, views,
 };
 
 pub use crate::serve::MoreConnectors;
@@ -78,7 +78,13 @@ enum Command {
     View(Resource<views::Command>),
     /// Store queries with typed parameters, and run them
     Template(Resource<templates::Command>),
-    /// Run a SPARQL query or update on the catalog
+    /// Write a query's answer to an output source
+    Write(Remote<outputs::Write>),
+    /// Move a table to an output source under its own name, or take that back
+    Migrate(Remote<outputs::Migrate>),
+    /// Run templates into tables, or jobs at a scheduler, on request or on a schedule
+    Task(Resource<tasks::Command>),
+    /// Run a SPARQL query or update on the catalog, or a query on a graph dataset
     Sparql(Remote<sparql::Sparql>),
     /// Import a SKOS scheme, an ontology or a DCAT catalog
     Import(Remote<imports::Import>),
@@ -153,6 +159,9 @@ async fn run(command: Command, more: MoreConnectors) -> Result<()> {
         Command::View(it) => it.command.run(&Client::new(it.connection)?).await,
         Command::Search(it) => it.arguments.run(&Client::new(it.connection)?).await,
         Command::Template(it) => it.command.run(&Client::new(it.connection)?).await,
+        Command::Write(it) => it.arguments.run(&Client::new(it.connection)?).await,
+        Command::Migrate(it) => it.arguments.run(&Client::new(it.connection)?).await,
+        Command::Task(it) => it.command.run(&Client::new(it.connection)?).await,
         Command::Sparql(it) => it.arguments.run(&Client::new(it.connection)?).await,
         Command::Import(it) => it.arguments.run(&Client::new(it.connection)?).await,
         Command::Vocabulary(it) => it.command.run(&Client::new(it.connection)?).await,

@@ -43,6 +43,10 @@ impl Progress {
         }))
     }
 
+    pub fn tell(&self, doing: &str) {
+        self.0.iter().for_each(|(bar, _)| bar.set_message(harmless(doing)));
+    }
+
     pub fn add(&self, bytes: usize) {
         self.0.iter().for_each(|(bar, _)| bar.inc(bytes as u64));
     }

@@ -29,6 +29,11 @@ fn registry(files: LocalFiles) -> Registry {
         .with(vlake_postgres::PostgresConnector)
         .with(vlake_mysql::MySqlConnector)
         .with(vlake_cassandra::CassandraConnector)
+        .with(vlake_hbase::HBaseConnector)
+        .with(vlake_hive::HiveConnector(files.clone()))
+        .with(vlake_json_api::JsonApiConnector)
+        .with(vlake_scheduler::SchedulerConnector)
+        .with(vlake_sparql::SparqlConnector)
         .with(vlake_sqlite::SqliteConnector(files.clone()))
         .with(vlake_files::FilesConnector(files))
 }

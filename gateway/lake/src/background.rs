@@ -1,4 +1,4 @@
-//! What the gateway does unasked: syncing and forgetting receipts, indexing, harvests on a schedule, and looking for
+//! What the gateway does unasked: syncing and forgetting receipts, indexing, harvests and tasks on a schedule, and looking for
 //! relationships.
 
 use std::collections::HashMap;
@@ -21,6 +21,7 @@ pub fn start(lake: &Arc<Lake>) {
     tokio::spawn(tend_receipts(Arc::downgrade(lake)));
     tokio::spawn(tend_catalog(Arc::downgrade(lake)));
     tokio::spawn(harvest_when_due(Arc::downgrade(lake)));
+    tokio::spawn(crate::tasks::keep_schedules(Arc::downgrade(lake)));
     if lake.settings.finds_joins {
         tokio::spawn(crate::relationships::find_after_harvests(lake));
     }
@@ -34,9 +35,10 @@ async fn tend_receipts(lake: Weak<Lake>) {
             if tick.is_multiple_of(TICKS_BETWEEN_RETENTIONS) {
                 lake.receipts.forget(lake.settings.receipt_retention).map_err(Error::internal)?;
                 lake.changes.forget(lake.settings.receipt_retention).map_err(Error::internal)?;
+                lake.tasks.log.forget(lake.settings.receipt_retention).map_err(Error::internal)?;
                 lake.dead_letters.forget(lake.settings.receipt_retention).map_err(Error::internal)?;
             }
-            lake.receipts.sync().map_err(Error::internal)
+            lake.receipts.sync().and_then(|()| lake.tasks.log.sync()).map_err(Error::internal)
         })
         .await;
         tokio::time::sleep(TICK).await;

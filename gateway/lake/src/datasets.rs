@@ -11,9 +11,8 @@ use vlake_graph::{Dataset, Head, Source};
 use vlake_metamodel::{Entity, Overlap, Place, Statistics, Variable};
 use vlake_planner::HASH;
 use vlake_policy::{Action, Effect, Rights};
-use vlake_receipts::DatasetUse;
 
-use crate::door::{policies_of, table_name};
+use crate::door::table_name;
 use crate::queries::Run;
 use crate::rights::mask;
 use crate::{Answer, Code, Error, Question, Result, Rows, Session, names};
@@ -23,6 +22,9 @@ pub struct Found {
     pub source: Arc<Source>,
     pub dataset: Dataset,
     pub rights: Rights,
+    pub is_migrated: bool,
+    /// The name of its copy, if the caller may see that.
+    pub migrated_to: Option<String>,
 }
 
 impl Found {
@@ -34,7 +36,7 @@ impl Found {
     pub fn own_file(&self) -> Option<&Place> {
         let head = &self.dataset.head;
         let file = head.place.as_ref().filter(|place| !place.is_folder() && place.sheet.is_none());
-        file.filter(|_| !head.kind.has_rows() || self.rights.reads_all())
+        file.filter(|_| !head.kind.has_rows() || (self.rights.reads_all() && !self.is_migrated))
     }
 }
 
@@ -77,7 +79,15 @@ impl Session {
     pub fn dataset(&self, key: &str) -> Result<Found> {
         let (source, dataset) = self.whole_dataset(key)?;
         let rights = self.rights(&source, &dataset.head)?;
-        Ok(Found { dataset: self.redacted(&source, &dataset, &rights)?, source, rights })
+        let (is_migrated, migrated_to) =
+            (dataset.head.facts.read_from.is_some(), self.migrated_to(&dataset.head)?);
+        Ok(Found {
+            dataset: self.redacted(&source, &dataset, &rights)?,
+            source,
+            rights,
+            is_migrated,
+            migrated_to,
+        })
     }
 
     /// Takes it out of the catalog until a harvest finds it again. Its data is not touched.
@@ -115,16 +125,8 @@ impl Session {
                 Question { sql: format!("SELECT * FROM {}", table.in_quotes()), ..Question::default() };
             return self.query(question).await.map(Content::Rows);
         };
-        let mut run = Run::new(self, &format!("{DOWNLOAD}{table}"), &[]);
-        let columns = Some(entity.variables.iter().map(|variable| variable.name.clone()).collect());
-        run.receipt.datasets.push(DatasetUse {
-            id: head.id,
-            name: name.clone(),
-            columns,
-            masked: BTreeSet::new(),
-        });
-        run.receipt.policies.extend(policies_of(&found.rights));
-        let knows_source = self.governs(&found.source);
+        let run = Run::new(self, &format!("{DOWNLOAD}{table}"), &[]).reading_all_of(&found);
+        let failed = self.fault_of(&found.source, format!("reading {name}"));
         let forbidden =
             || Error::new(Code::Forbidden, format!("you may see {name}, but not read it; ask its steward"));
         let link = match found
@@ -139,12 +141,9 @@ impl Session {
             Err(error) => return Err(run.refuse(error)),
         };
         let bytes = async_stream::try_stream! {
-            let failed = |cause: vlake_connector::Error| {
-                Error::of_source(&format!("reading {name}"), &if knows_source { cause } else { cause.discreet() })
-            };
             let _connection = link.gate.enter().await?;
-            let mut bytes = link.source.read_bytes(&entity).await.map_err(failed)?;
-            while let Some(chunk) = bytes.try_next().await.map_err(failed)? {
+            let mut bytes = link.source.read_bytes(&entity).await.map_err(&failed)?;
+            while let Some(chunk) = bytes.try_next().await.map_err(&failed)? {
                 yield chunk;
             }
         };
@@ -152,6 +151,16 @@ impl Session {
             path: file.path.clone(),
             answer: run.start(bytes.boxed(), None, |chunk| (0, chunk.len() as u64))?,
         })
+    }
+
+    /// Makes a source's error the caller's, without where the source is unless they may know that.
+    pub(crate) fn fault_of(
+        &self,
+        source: &Source,
+        doing: String,
+    ) -> impl Fn(vlake_connector::Error) -> Error + use<> {
+        let knows_source = self.governs(source);
+        move |cause| Error::of_source(&doing, &if knows_source { cause } else { cause.discreet() })
     }
 
     /// A file that only a report has named may be a restricted one under a new name, and only a harvest can tell.
@@ -225,6 +234,7 @@ impl Session {
         curation.labels.columns.retain(|column, _| rights.sees_column(column) || rights.may(Action::Govern));
         // A job may have reported a table's columns as its signals.
         let mut facts = head.facts.clone();
+        (facts.making, facts.read_from) = (None, None);
         facts.signals = facts.signals.filter(|_| !may_hide_columns(rights));
         Head {
             facts,

@@ -218,11 +218,16 @@ impl CatalogView for Door {
                 ),
             }));
         }
+        let (entity, link, knows_source) =
+            self.session.home(source, &dataset).map_err(|error| match error.code {
+                Code::SchemaChanged => Error::Execution(format!("{table} cannot be read: {error}")),
+                _ => internal(error),
+            })?;
         Ok(Guard {
-            entity: dataset.entity.clone(),
-            link: self.session.link(source).map_err(internal)?,
+            entity,
+            link,
             filters: rights.filters().flat_map(conditions).collect(),
-            knows_source: self.session.governs(source),
+            knows_source,
             restricted: !rights.reads_all(),
             masks,
             columns,

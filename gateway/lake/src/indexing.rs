@@ -15,7 +15,10 @@ pub(crate) fn class_of(head: &Head) -> Class {
         media_type: head.media_type().map(Into::into),
         security_class: labels.security_class.clone(),
         tags: labels.tags.iter().chain(labels.column_tags()).cloned().collect(),
-        is_special: shows_others || !head.formerly.is_empty() || !labels.columns.is_empty(),
+        is_special: shows_others
+            || head.facts.making.is_some()
+            || !head.formerly.is_empty()
+            || !labels.columns.is_empty(),
     }
 }
 

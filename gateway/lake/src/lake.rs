@@ -19,6 +19,7 @@ use crate::meaning::{Lexicon, Memo};
 use crate::progress::Harvests;
 use crate::queries::Running;
 use crate::relationships::Discovery;
+use crate::tasks::Runs;
 use crate::{ChangeRecord, Error, KafkaSettings, Result, background, consumer};
 
 /// In the data directory, if the gateway made the first administrator's token itself.
@@ -69,6 +70,7 @@ pub struct Lake {
     pub(crate) oidc: Option<Oidc>,
     pub(crate) kerberos: Option<Kerberos>,
     pub(crate) running: Running,
+    pub(crate) tasks: Runs,
     pub(crate) harvests: Harvests,
     pub(crate) discovery: Discovery,
     pub(crate) settings: Settings,
@@ -104,6 +106,7 @@ impl Lake {
             links: Links::new(registry),
             receipts: Log::open(&directory.folder("receipts")?),
             running: Running::default(),
+            tasks: Runs::open(&directory.folder("task-runs")?),
             harvests: Harvests::default(),
             discovery: Discovery::default(),
             settings,
@@ -134,7 +137,7 @@ impl Lake {
         if let Err(cause) = self.index_touched().and_then(|()| Ok(self.catalog.settle()?)) {
             tracing::warn!("the next start will replay the journal: {cause}");
         }
-        if let Err(cause) = self.receipts.sync() {
+        if let Err(cause) = self.receipts.sync().and_then(|()| self.tasks.log.sync()) {
             tracing::error!("the last receipts were not synced: {cause}");
         }
     }

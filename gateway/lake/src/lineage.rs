@@ -244,7 +244,7 @@ impl Walk<'_> {
         Ok(found)
     }
 
-    /// Each column of a view, with a table and a column that it is made from.
+    /// Each column of a view or of a written table, with a table and a column that it is made from.
     fn origins(&self, key: &NodeKey) -> Result<Vec<(String, Uuid, EntityName, String)>> {
         let (session, mut found) = (self.session, Vec::new());
         match (key, &self.lineage.nodes[key]) {
@@ -285,6 +285,28 @@ impl Walk<'_> {
                     found.extend(pairs.map(|(base, column)| {
                         (own.clone(), whole.head.source, base.clone(), column.clone())
                     }));
+                }
+            }
+            (NodeKey::Dataset(id), _) => {
+                let making = session
+                    .lake
+                    .catalog
+                    .head(&session.snapshot, *id)?
+                    .and_then(|own| own.facts.making.clone());
+                let Some((making, shown)) = making.zip(session.shown_dataset(*id)?) else { return Ok(found) };
+                for input in making.inputs {
+                    let Some(base) = session.lake.catalog.successor(&session.snapshot, input.dataset)? else {
+                        continue;
+                    };
+                    for (own, origins) in
+                        input.columns.into_iter().filter(|(own, _)| shown.entity.variable(own).is_some())
+                    {
+                        found.extend(
+                            origins
+                                .into_iter()
+                                .map(|column| (own.clone(), base.source, base.name.clone(), column)),
+                        );
+                    }
                 }
             }
             _ => {}

@@ -56,17 +56,22 @@ impl Links {
         let (gate, protection) = (self.gate(snapshot, source.id, &config), config.protection());
         let mut open = self.open.lock();
         if let Some(open) = open.get(&source.id).filter(|open| is_same(&open.config, &config)) {
-            return Ok(Link { source: open.source.clone(), gate, protection });
+            return Ok(Link { name: source.name.clone(), source: open.source.clone(), gate, protection });
         }
         let opened = self.registry.open(&config)?;
         disconnect(open.insert(source.id, Open { config, source: opened.clone() }));
-        Ok(Link { source: opened, gate, protection })
+        Ok(Link { name: source.name.clone(), source: opened, gate, protection })
     }
 
     /// For a source that is not stored yet. It is not kept, and nothing is read by it.
     pub fn for_planning(&self, source: &Source) -> Result<Link> {
         let config = config(source)?;
-        Ok(Link { source: self.registry.open(&config)?, gate: Gate::new(1), protection: config.protection() })
+        Ok(Link {
+            name: source.name.clone(),
+            source: self.registry.open(&config)?,
+            gate: Gate::new(1),
+            protection: config.protection(),
+        })
     }
 
     pub fn gate(&self, snapshot: &Snapshot, source: Uuid, own: &SourceConfig) -> Arc<Gate> {

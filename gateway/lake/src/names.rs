@@ -53,3 +53,17 @@ pub fn find<T>(
     }
     Ok(alike.pop())
 }
+
+/// The parts of a name as SQL reads them: in lower case, unless they are in quotes.
+pub fn parts(name: &str) -> Option<Vec<String>> {
+    let mut is_quoted = false;
+    let part = |written: &str| match written.trim().strip_prefix('"') {
+        Some(rest) => Some(rest.strip_suffix('"')?.replace("\"\"", "\"")).filter(|own| !own.is_empty()),
+        None => Some(written.trim().to_lowercase()).filter(|own| !own.is_empty() && !own.contains('"')),
+    };
+    let is_dot = |own| {
+        is_quoted ^= own == '"';
+        own == '.' && !is_quoted
+    };
+    name.split(is_dot).map(part).collect()
+}

@@ -126,6 +126,9 @@ impl Session {
         else {
             return Ok(true);
         };
+        if !head.facts.making.as_ref().map_or(Ok(true), |own| self.governs_inputs(own))? {
+            return Ok(false);
+        }
         let Overlap::With(names) = &head.overlap else { return Ok(self.governs(source)) };
         let bases = names.iter().map(|name| catalog.exactly(&self.snapshot, source.id, name));
         let bases = bases.chain(head.formerly.iter().map(|id| catalog.head(&self.snapshot, *id)));

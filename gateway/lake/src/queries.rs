@@ -15,10 +15,10 @@ use tokio::sync::{mpsc, oneshot};
 use uuid::Uuid;
 use vlake_graph::now;
 use vlake_planner::{CatalogView, Description, Engine, Plan, ScanReport, Step, bytes_of};
-use vlake_receipts::{Failure, Receipt, ScanRecord, State, StepRecord};
+use vlake_receipts::{DatasetUse, Failure, Receipt, ScanRecord, State, StepRecord};
 
-use crate::door::Door;
-use crate::{Code, Error, Lake, Question, Result, Session, Settings};
+use crate::door::{Door, policies_of};
+use crate::{Code, Error, Found, Lake, Question, Result, Session, Settings};
 
 /// The most of any one text that a receipt keeps.
 const RECORDED_BYTES: usize = 64 << 10;
@@ -75,7 +75,7 @@ pub(crate) struct Run {
     lake: Arc<Lake>,
     pub receipt: Receipt,
     /// The caller's own limit.
-    timeout: Option<Duration>,
+    pub timeout: Option<Duration>,
 }
 
 impl Run {
@@ -105,6 +105,20 @@ impl Run {
             plan: Vec::new(),
         };
         Self { lake: session.lake.clone(), receipt, timeout: None }
+    }
+
+    /// For a read that takes a dataset as it is, past the planner.
+    pub fn reading_all_of(mut self, Found { source, dataset, rights, .. }: &Found) -> Self {
+        let columns = Some(dataset.entity.variables.iter().map(|variable| variable.name.clone()).collect());
+        let name = source.qualify(&dataset.head.name);
+        self.receipt.datasets.push(DatasetUse {
+            id: dataset.head.id,
+            name,
+            columns,
+            masked: BTreeSet::new(),
+        });
+        self.receipt.policies.extend(policies_of(rights));
+        self
     }
 
     /// Records that it never started, and gives the error back.
@@ -273,7 +287,7 @@ impl Session {
     }
 
     /// Gives also the run whose receipt says what the query asked for.
-    fn plan<T>(
+    pub(crate) fn plan<T>(
         &self,
         question: &Question,
         plan: impl FnOnce(Arc<Door>) -> vlake_planner::Result<T>,

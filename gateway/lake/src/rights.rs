@@ -40,6 +40,11 @@ pub(crate) fn expression(rule: &Rule, otherwise: &str) -> Expression {
 
 impl Session {
     pub(crate) fn rights(&self, source: &Source, head: &Head) -> Result<Rights> {
+        self.rights_at(source, head, 0)
+    }
+
+    /// `depth` counts the written tables by way of which it is asked about.
+    pub(crate) fn rights_at(&self, source: &Source, head: &Head, depth: usize) -> Result<Rights> {
         let mut rights = self.rules.rights(&head.resource(source));
         if rights.is_trusted(&head.digest) {
             return Ok(rights);
@@ -52,7 +57,7 @@ impl Session {
             Overlap::With(bases) => {
                 for name in bases {
                     match self.lake.catalog.exactly(&self.snapshot, source.id, name)? {
-                        Some(base) => self.carry(source, head, &base, &mut rights)?,
+                        Some(base) => self.carry(source, head, &base, &mut rights, depth)?,
                         None if self.lake.catalog.has_moved_on(&self.snapshot, source.id) => {
                             rights.close("its source's datasets are changing".into());
                         }
@@ -68,11 +73,25 @@ impl Session {
             }
             Overlap::Untraced => {}
         }
+        if let Some(making) = &head.facts.making {
+            self.widening(&rights, making, depth)?.into_iter().for_each(|reason| rights.close(reason));
+        }
         Ok(rights)
     }
 
-    fn carry(&self, source: &Source, head: &Head, base: &Head, rights: &mut Rights) -> Result<()> {
+    fn carry(
+        &self,
+        source: &Source,
+        head: &Head,
+        base: &Head,
+        rights: &mut Rights,
+        depth: usize,
+    ) -> Result<()> {
         let theirs = self.rules.rights(&base.resource(source));
+        // A view of a written table is no way round what closes that.
+        if let Some(making) = base.facts.making.as_ref().filter(|_| !theirs.is_trusted(&base.digest)) {
+            self.widening(&theirs, making, depth)?.into_iter().for_each(|reason| rights.close(reason));
+        }
         if base.id == head.id || !theirs.is_restricted() {
             return Ok(());
         }
@@ -105,13 +124,15 @@ impl Session {
         for head in ids.filter_map(|id| self.lake.catalog.head(&self.snapshot, id).transpose()) {
             let head = head?;
             let source = self.snapshot.source_by_id(head.source);
-            found.extend(
-                source
-                    .filter(|own| self.rules.rights(&head.resource(own)).is_restricted())
-                    .map(|own| (&**own, head)),
-            );
+            found.extend(source.filter(|own| self.is_held_back(own, &head)).map(|own| (&**own, head)));
         }
         Ok(found)
+    }
+
+    /// Whether a policy hides some of a dataset from the caller, or one on what it was made from may.
+    fn is_held_back(&self, source: &Source, head: &Head) -> bool {
+        let rights = self.rules.rights(&head.resource(source));
+        rights.is_restricted() || (head.facts.making.is_some() && !self.is_admin())
     }
 
     /// Only a dataset whose bases cannot be traced needs this, which may look at all of a source's.

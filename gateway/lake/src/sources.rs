@@ -23,6 +23,7 @@ pub struct SourceRequest {
     pub name: Option<String>,
     pub url: Option<String>,
     pub store: Option<String>,
+    pub is_output: Option<bool>,
     pub user: Option<String>,
     pub password: Option<SecretString>,
     /// An option of `None` is removed.
@@ -93,6 +94,13 @@ impl Lake {
         // The source's idle connections would be over its cap beside the trial's.
         self.links.forget(id);
         Ok((trial, gate))
+    }
+
+    pub(crate) fn check_role(&self, config: &SourceConfig, is_output: bool) -> Result<()> {
+        let source = is_output.then(|| self.registry().open(config)).transpose().map_err(of_setup)?;
+        let why = "this kind of source cannot be an output; PostgreSQL, folders, HDFS, object stores and schedulers can";
+        let can_be = source.is_none_or(|own| own.sink().is_some() || own.scheduler().is_some());
+        can_be.then_some(()).ok_or_else(|| Error::invalid(why))
     }
 
     /// Harvests with settings that are not saved yet.
@@ -270,10 +278,12 @@ impl Session {
             }
         };
         let name = request.name.take().or_else(|| old.map(|old| old.name.clone())).unwrap_or_default();
-        let outline = Source { id, name, store, ..Source::default() };
+        let is_output = request.is_output.unwrap_or(old.is_some_and(|old| old.is_output));
+        let outline = Source { id, name, store, is_output, ..Source::default() };
         Change::check_source(&snapshot, &outline)?;
 
         let config = self.configure(old, request)?;
+        lake.check_role(&config, is_output)?;
         let watched = lake.harvests.begin(id, &outline.name);
         let found = lake.try_source(&snapshot, id, &config, &watched).await?;
 

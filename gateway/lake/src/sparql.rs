@@ -32,7 +32,7 @@ fn difference(old: &Head, new: Head) -> DatasetChange {
 }
 
 impl Session {
-    fn limits(&self) -> Limits {
+    pub(crate) fn limits(&self) -> Limits {
         Limits { time: self.lake.settings.sparql_timeout, memory: MEMORY_BYTES, answer_bytes: ANSWER_BYTES }
     }
 

@@ -96,6 +96,17 @@ impl<'a> Staleness<'a> {
         })
     }
 
+    /// Whether making a dataset again would read something new. An input that is only stale would not.
+    pub fn has_changed_input(&mut self, id: Uuid) -> Result<bool> {
+        let Some(run) = self.last_run(id)? else { return Ok(false) };
+        for (head, _) in self.inputs(&run)?.iter() {
+            if self.change(head, &run)? == Some("changed") {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
     /// Lineage may be long and may have circles, so this keeps a stack of its own.
     pub fn of(&mut self, id: Uuid, name: &str) -> Result<Option<Stale>> {
         let mut pending = vec![(id, name.to_owned(), false)];

@@ -106,7 +106,17 @@ impl Session {
     pub fn delete_template(&self, name: &str) -> Result<()> {
         self.commit(|session, change| {
             let template = session.template(name)?;
-            session.require_writer(&template).map(|()| change.remove_template(&template))
+            session.require_writer(&template)?;
+            if session
+                .snapshot
+                .tasks
+                .values()
+                .any(|task| task.write.as_ref().is_some_and(|own| own.template == name))
+            {
+                return Err(Error::new(Code::Conflict, "a task runs the template, so delete that first"));
+            }
+            change.remove_template(&template);
+            Ok(())
         })
     }
 

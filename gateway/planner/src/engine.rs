@@ -168,6 +168,10 @@ impl Engine {
             .collect())
     }
 
+    pub fn trace(&self, question: &Question, view: Arc<dyn CatalogView>) -> Result<crate::Trace> {
+        Ok(crate::Trace::of(&Tables::new(self.base.clone(), &self.hash, view).plan(question)?.0))
+    }
+
     /// Checks a row filter against its table.
     pub fn check_filter(&self, entity: &Entity, condition: &Expression) -> Result<()> {
         self.restrictions(&Identity::default()).filter(entity, condition).map(drop)

@@ -21,6 +21,7 @@ mod plan;
 mod question;
 mod scan;
 mod sql;
+mod trace;
 mod view;
 
 pub use engine::Engine;
@@ -33,6 +34,7 @@ pub use plan::Plan;
 pub use question::{Constant, Description, Question};
 pub use scan::{Gate, ScanReport, bytes_of};
 pub use sql::{MAX_SQL_BYTES, STACK_BYTES, check_expression, in_quotes, quoted};
+pub use trace::{Flow, Trace};
 pub use view::{
     CatalogView, ColumnInfo, Expression, Guard, HASH, Identity, Link, StoredView, TableInfo, TableName, VIEWS,
 };

@@ -121,6 +121,8 @@ pub struct Guard {
 /// The way to a source.
 #[derive(Clone)]
 pub struct Link {
+    /// The source's. For a table that has been migrated, it is not the one in the table's name.
+    pub name: String,
     pub source: Arc<dyn Source>,
     pub gate: Arc<Gate>,
     pub protection: Protection,

@@ -135,7 +135,7 @@ impl<R: Record> Log<R> {
                 lines.lines().rev().filter(is_marked).filter_map(|line| self.parse(line))
             {
                 if !first {
-                    ends.insert(receipt.id(), receipt);
+                    ends.entry(receipt.id()).or_insert(receipt);
                 } else if visit(ends.remove(&receipt.id()).unwrap_or(receipt)).is_break() {
                     return Ok(());
                 }

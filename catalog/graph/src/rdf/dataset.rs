@@ -78,6 +78,7 @@ pub fn head(head: &Head, source: &Source) -> Vec<Triple> {
         EntityKind::Table | EntityKind::PartitionedTable | EntityKind::Partition => dcpac::RELATIONAL_TABLE,
         EntityKind::View | EntityKind::MaterializedView => dcpac::VIEW,
         EntityKind::TabularFile => dcpac::TABULAR_FILE,
+        EntityKind::Graph => dcpac::GRAPH,
         EntityKind::RawFile => dcpac::RAW_FILE,
         EntityKind::ExternalDataset => dcpac::EXTERNAL_DATASET,
     };

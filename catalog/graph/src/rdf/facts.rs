@@ -58,6 +58,8 @@ pub fn write(triples: &mut Vec<Triple>, id: Uuid, facts: &Facts) {
         .all(dcpac::CHANGED_AT, facts.changed_at.map(time))
         .flag(dcpac::REWRITTEN, facts.rewritten)
         .all(dct::IS_REPLACED_BY, facts.replaced_by.map(iri))
+        .all(dcpac::MAKING, facts.making.iter().map(json))
+        .all(dcpac::READ_FROM, facts.read_from.map(iri))
         .texts(dcpac::LOCATION, &facts.location)
         .all(dcpac::REPORTED, (facts.reported != Reported::default()).then(|| json(&facts.reported)));
     facts.notes.iter().fold(own, |own, (predicate, value)| own.has(predicate.as_ref(), value.clone()));
@@ -106,6 +108,8 @@ pub fn read(reader: &Reader<'_>, id: Uuid, node: &Node) -> Result<Facts> {
         changed_at: node.optional(dcpac::CHANGED_AT)?,
         rewritten: node.flag(dcpac::REWRITTEN),
         replaced_by: node.optional(dct::IS_REPLACED_BY)?,
+        making: (!node.terms(dcpac::MAKING).is_empty()).then(|| node.json(dcpac::MAKING)).transpose()?,
+        read_from: node.optional(dcpac::READ_FROM)?,
         location,
         copies,
         notes: notes(node),

@@ -55,6 +55,7 @@ pub fn source(source: &Source, sealed: Option<&String>) -> Vec<Triple> {
         .map_or_else(|_| oxigraph::model::Term::from(text(&source.url)), Into::into);
     about(&mut triples, iri(source.id))
         .has(dcat::ENDPOINT_URL, endpoint)
+        .flag(dcpac::OUTPUT, source.is_output)
         .texts(dcpac::ACCOUNT, &source.user)
         .has(dcpac::OPTIONS, json(&source.options))
         .texts(dcpac::SECRETS, sealed)
@@ -72,6 +73,7 @@ pub fn read_source(reader: &Reader<'_>, subject: &NamedNode) -> Result<(Source, 
         dct::TITLE,
         dcat::ENDPOINT_URL,
         dcpac::ACCOUNT,
+        dcpac::OUTPUT,
         dcpac::OPTIONS,
         dcpac::SECRETS,
         dcpac::DEFAULT_SCHEMA,
@@ -86,6 +88,7 @@ pub fn read_source(reader: &Reader<'_>, subject: &NamedNode) -> Result<(Source, 
         id: node.one(dct::IDENTIFIER)?,
         name: node.one(dct::TITLE)?,
         store: store.ok_or_else(|| node.damaged(dcat::SERVICE))?,
+        is_output: node.flag(dcpac::OUTPUT),
         url: node.one(dcat::ENDPOINT_URL)?,
         user: node.optional(dcpac::ACCOUNT)?,
         options: node.json(dcpac::OPTIONS)?,

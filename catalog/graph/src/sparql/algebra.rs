@@ -27,6 +27,8 @@ pub struct Pass<'a> {
     /// Without one, patterns stay in their order.
     pub reader: Option<&'a Reader<'a>>,
     pub variables: HashSet<String>,
+    /// It has met a function that SPARQL does not define.
+    pub has_extensions: bool,
     /// Each use of a parameter so far.
     used: Vec<&'a String>,
     patterns: usize,
@@ -84,6 +86,9 @@ impl<'a> Pass<'a> {
     pub fn triple(&mut self, triple: &mut TriplePattern) -> Result<()> {
         self.term(&mut triple.subject);
         self.term(&mut triple.object);
+        // Jena and Virtuoso take these for code to run.
+        self.has_extensions |= matches!(&triple.predicate, NamedNodePattern::NamedNode(own)
+            if ["java:", "bif:", "sql:"].iter().any(|scheme| own.as_str().starts_with(scheme)));
         if let NamedNodePattern::Variable(variable) = &triple.predicate {
             match self.value(variable) {
                 Some(Term::NamedNode(iri)) => triple.predicate = iri.clone().into(),
@@ -197,6 +202,7 @@ impl<'a> Pass<'a> {
                     self.unbound(variable)?;
                     let AggregateExpression::FunctionCall { name, expr, .. } = aggregate else { continue };
                     self.expression(expr)?;
+                    self.has_extensions |= matches!(name, AggregateFunction::Custom(_));
                     if let AggregateFunction::GroupConcat { separator } = name {
                         wrap(expr, METER, separator.as_ref().map_or(1, String::len));
                     }
@@ -256,6 +262,9 @@ impl<'a> Pass<'a> {
                 match function {
                     Function::Concat | Function::EncodeForUri => {
                         arguments.iter_mut().for_each(|own| wrap(own, METER, 0))
+                    }
+                    Function::Custom(own) => {
+                        self.has_extensions |= !own.as_str().starts_with(crate::rdf::XSD)
                     }
                     Function::Replace => {
                         let sized = arguments.iter_mut().zip(REPLACE_BYTES);

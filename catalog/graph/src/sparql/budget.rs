@@ -113,7 +113,7 @@ impl Budget {
         }
     }
 
-    fn hold(self: &Rc<Self>, term: Rc<Term>) -> Held {
+    pub fn hold(self: &Rc<Self>, term: Rc<Term>) -> Held {
         self.held.set(self.held.get() + self.row_bytes + length(&term));
         let held = Held { term, budget: self.clone() };
         self.step();
@@ -125,7 +125,7 @@ impl Budget {
 }
 
 pub struct Held {
-    term: Rc<Term>,
+    pub term: Rc<Term>,
     budget: Rc<Budget>,
 }
 

@@ -2,17 +2,21 @@
 
 mod algebra;
 mod budget;
+mod of_dataset;
 mod query;
 mod rewrite;
 mod size;
+mod statements;
 mod update;
 
 use spargebra::SparqlParser;
 use vlake_ontology::PREFIXES;
 
 pub use self::budget::Limits;
+pub use self::of_dataset::DatasetQuery;
 pub use self::query::{Answer, Query, ResultFormat};
 pub use self::rewrite::Rewrite;
+pub use self::statements::Statements;
 pub use self::update::{Edit, Update};
 use crate::{Error, Result, Snapshot, rdf};
 

@@ -18,7 +18,7 @@ use crate::rdf::Reader;
 use crate::{Error, ParameterType, Result, Snapshot, Window, rdf};
 
 pub struct Query {
-    parsed: spargebra::Query,
+    pub(super) parsed: spargebra::Query,
     values: HashMap<String, Term>,
 }
 
@@ -38,6 +38,11 @@ pub enum ResultFormat {
 pub struct Answer {
     pub media_type: &'static str,
     pub bytes: Vec<u8>,
+}
+
+pub(super) struct Prepared {
+    pub variables: usize,
+    pub has_extensions: bool,
 }
 
 struct Capped(Vec<u8>, usize);
@@ -64,7 +69,11 @@ impl Query {
             }
             _ => unreadable(cause),
         })?;
-        Ok(Self { parsed, values: HashMap::new() })
+        Ok(Self::of(parsed))
+    }
+
+    pub(super) fn of(parsed: spargebra::Query) -> Self {
+        Self { parsed, values: HashMap::new() }
     }
 
     /// Whether its answer is RDF, rather than rows or a boolean.
@@ -98,8 +107,7 @@ impl Query {
         self.prepare(None).map(drop)
     }
 
-    /// Gives how many variables it has.
-    fn prepare<'a>(&'a mut self, reader: Option<&'a Reader<'a>>) -> Result<usize> {
+    pub(super) fn prepare<'a>(&'a mut self, reader: Option<&'a Reader<'a>>) -> Result<Prepared> {
         use spargebra::Query as Q;
         let mut pass = Pass::default();
         (pass.values, pass.reader) = (Some(&self.values), reader);
@@ -114,38 +122,40 @@ impl Query {
         pass.pattern(pattern, true)?;
         match self.values.keys().find(|name| !pass.variables.contains(*name)) {
             Some(name) => Err(Error::Invalid(format!("the query does not use the parameter ${name}"))),
-            None => Ok(pass.variables.len()),
+            None => Ok(Prepared { variables: pass.variables.len(), has_extensions: pass.has_extensions }),
         }
     }
 
     /// A format that does not suit its kind of answer stands for JSON or Turtle.
     pub fn run<'a>(mut self, window: &'a Window<'a>, limits: Limits, format: ResultFormat) -> Result<Answer> {
-        let budget = Budget::new(limits, Instant::now(), self.prepare(Some(&window.reader))?);
+        let budget = Budget::new(limits, Instant::now(), self.prepare(Some(&window.reader))?.variables);
         bounded(|| {
             let evaluator = budget.evaluator();
             let results =
                 evaluator.prepare(&self.parsed).execute(Metered { window, budget }).map_err(failure)?;
-            let mut out = Capped(Vec::new(), limits.answer_bytes);
-            let written = write(results, format, &mut out).map_err(|cause| match cause.kind() {
-                io::ErrorKind::FileTooLarge => Error::TooLarge(format!(
-                    "the answer is longer than the limit of {} MB; ask for it in parts with LIMIT and OFFSET",
-                    limits.answer_bytes >> 20
-                )),
-                _ => cause
-                    .downcast()
-                    .unwrap_or_else(|cause| Error::Invalid(format!("the answer cannot be written: {cause}"))),
-            });
-            let media_type = written?;
-            if media_type.ends_with("xml")
-                && out.0.iter().any(|byte| *byte < b' ' && !b"\t\n\r".contains(byte))
-            {
-                return Err(Error::Invalid(
-                    "the answer has a control character, which XML cannot hold; ask for JSON".into(),
-                ));
-            }
-            Ok(Answer { media_type, bytes: out.0 })
+            answer(results, format, limits)
         })
     }
+}
+
+pub(super) fn answer(results: QueryResults<'_>, format: ResultFormat, limits: Limits) -> Result<Answer> {
+    let mut out = Capped(Vec::new(), limits.answer_bytes);
+    let written = write(results, format, &mut out).map_err(|cause| match cause.kind() {
+        io::ErrorKind::FileTooLarge => Error::TooLarge(format!(
+            "the answer is longer than the limit of {} MB; ask for it in parts with LIMIT and OFFSET",
+            limits.answer_bytes >> 20
+        )),
+        _ => cause
+            .downcast()
+            .unwrap_or_else(|cause| Error::Invalid(format!("the answer cannot be written: {cause}"))),
+    });
+    let media_type = written?;
+    if media_type.ends_with("xml") && out.0.iter().any(|byte| *byte < b' ' && !b"\t\n\r".contains(byte)) {
+        return Err(Error::Invalid(
+            "the answer has a control character, which XML cannot hold; ask for JSON".into(),
+        ));
+    }
+    Ok(Answer { media_type, bytes: out.0 })
 }
 
 fn write(results: QueryResults<'_>, format: ResultFormat, out: &mut Capped) -> io::Result<&'static str> {

@@ -1,5 +1,6 @@
 //! The harvest: files are grouped by folder, and sampled for their columns.
 
+mod graphs;
 mod sampling;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
@@ -17,6 +18,7 @@ use crate::guess::Guess;
 use crate::layout::{self, PARTITION};
 use crate::names::{DEFAULT_SCHEMA, link_raw_files, name_of, names_of, raw_file, sheet_name, stem_name};
 use crate::options::TextOptions;
+use crate::rdf::Rdf;
 use crate::sample::{self, Sample};
 use crate::store::{Descent, File, Store};
 use crate::text::SAMPLE_BYTES;
@@ -52,9 +54,11 @@ pub async fn harvest(
         harvest.logged(folder, *log).await?;
     }
     let (mut folders, mut single, mut books) = (BTreeMap::<_, Vec<_>>::new(), Vec::new(), Vec::new());
+    let mut graphs = Vec::new();
     for file in &listing.files {
         match (Kind::of(&file.path), layout::table_folder(&file.path)) {
             (None, _) if Book::of(&file.path).is_some() => books.push(file),
+            (None, _) if Rdf::of(&file.path).is_some() => graphs.push(file),
             (None, _) => harvest.raw(file),
             (Some(_), Some(folder)) => folders.entry(folder).or_default().push(file),
             (Some(_), None) => single.push(file),
@@ -66,6 +70,9 @@ pub async fn harvest(
     harvest.single_files(single).await?;
     for file in books {
         harvest.book(file, true).await?;
+    }
+    for file in graphs {
+        harvest.graph(file).await?;
     }
     for (pattern, key, _) in config.table_options() {
         let names = listing

@@ -10,11 +10,11 @@ use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt};
 use hdfs_native::client::FileStatus;
 use hdfs_native::file::FileReader;
-use object_store::Result;
 use tokio_util::task::AbortOnDropHandle;
-use vlake_connector::Error;
+use vlake_connector::{Error, Result};
 
-use super::{Hdfs, failure, version, wrapped};
+use super::{Hdfs, failure, stat_of};
+use crate::shares::replaced;
 
 const RANGE_BYTES: u64 = 4 << 20;
 /// Together with the size of a range, this bounds the memory of a read.
@@ -22,8 +22,8 @@ const RANGES_AT_ONCE: usize = 4;
 /// The waits before each further try, which together outlast a DataNode's quick restart.
 const PAUSES_IN_MS: [u64; 6] = [0, 250, 1000, 2000, 4000, 8000];
 
-pub fn being_written() -> object_store::Error {
-    wrapped(Error::unreachable("a file is still being written; try again once it is closed"))
+pub fn being_written() -> Error {
+    Error::unreachable("a file is still being written; try again once it is closed")
 }
 
 pub fn stream(store: Hdfs, file: FileStatus, bytes: Range<u64>) -> BoxStream<'static, Result<Bytes>> {
@@ -40,7 +40,7 @@ pub fn stream(store: Hdfs, file: FileStatus, bytes: Range<u64>) -> BoxStream<'st
         let starts = std::iter::successors(Some(bytes.start), next).take_while(|start| *start < bytes.end);
         let mut ranges = futures::stream::iter(starts).map(fetch).buffered(RANGES_AT_ONCE);
         while let Some(range) = ranges.next().await {
-            for packet in range.map_err(|cause| wrapped(Error::failed("the reader stopped").quoting(cause)))?? {
+            for packet in range.map_err(|cause| Error::failed("the reader stopped").quoting(cause))?? {
                 yield packet;
             }
         }
@@ -57,9 +57,8 @@ impl OneFile {
     /// Asks where the blocks are now. Fails if the file is no longer the same one.
     async fn open(&self) -> Result<FileReader> {
         let reader = self.store.0.read(&self.file.path).await.map_err(failure)?;
-        if version(&self.store.status(&self.file.path).await?) != version(&self.file) {
-            let source = "its length or its time has changed".into();
-            return Err(object_store::Error::Precondition { path: self.file.path.clone(), source });
+        if stat_of(&self.store.status(&self.file.path).await?) != stat_of(&self.file) {
+            return Err(replaced().quoting(&self.file.path));
         }
         // A block that is being appended to counts in one length and not in the other.
         if reader.file_length() == self.file.length { Ok(reader) } else { Err(being_written()) }
@@ -85,6 +84,6 @@ async fn packets(reader: &FileReader, range: &Range<u64>) -> Result<Vec<Bytes>> 
         reader.read_range_stream(range.start as usize, length).try_collect().await.map_err(failure)?;
     match packets.iter().map(Bytes::len).sum::<usize>() == length {
         true => Ok(packets),
-        false => Err(wrapped(Error::unreachable("HDFS gave less of a file than it has"))),
+        false => Err(Error::unreachable("HDFS gave less of a file than it has")),
     }
 }

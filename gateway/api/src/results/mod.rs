@@ -18,7 +18,6 @@ use uuid::Uuid;
 use vlake_lake::{Code, Error, Result, Rows};
 
 pub use self::text::Column;
-pub use self::text::is_formula;
 use crate::extract::negotiate;
 use crate::problem::{Answer, Failure};
 

@@ -7,6 +7,7 @@ use serde_json::json;
 use utoipa::ToSchema;
 use uuid::Uuid;
 use vlake_cells::{Cells, Object, Shape};
+use vlake_connector::parse::is_formula;
 use vlake_lake::{Error, Result};
 use vlake_metamodel::type_name;
 
@@ -125,16 +126,6 @@ impl Csv {
             out.extend(guard);
             out.push_str(text);
         }
-    }
-}
-
-/// Whether a spreadsheet would run the text. A signed number and a telephone number are left as they are.
-pub fn is_formula(text: &str) -> bool {
-    match text.trim_start_matches(' ').as_bytes() {
-        [b'=' | b'@' | b'\t' | b'\r', ..] => true,
-        [b'+', rest @ ..] => !rest.iter().all(|byte| b"0123456789 .-()".contains(byte)),
-        [b'-', rest @ ..] => !rest.iter().all(|byte| b"0123456789.".contains(byte)),
-        _ => false,
     }
 }
 

@@ -204,7 +204,7 @@ fn as_file(session: &Session) -> Result<Value> {
         options.extend(secrets.into_keys().map(|key| (key, String::new())));
         let store = Some(session.store_name(source.store)).filter(|name| name != DEFAULT_STORE);
         json!({
-            "name": source.name, "store": store, "url": source.url, "user": source.user, "password": password,
+            "name": source.name, "store": store, "role": source.is_output.then_some("output"), "url": source.url, "user": source.user, "password": password,
             "options": options,
         })
     });

@@ -22,7 +22,7 @@ use crate::results::{self, Format, QUERY_ID};
 const ESCAPED_IN_FILE_NAME: &AsciiSet = &NON_ALPHANUMERIC.remove(b'.').remove(b'-').remove(b'_');
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(get_dataset, delete_dataset)).routes(routes!(get_content))
+    Routes::new().routes(routes!(get_dataset, delete_dataset)).routes(routes!(get_content, delete_content))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -106,6 +106,10 @@ pub(super) struct Dataset {
     actions: BTreeSet<Action>,
     /// Its content comes to the caller as a file's own bytes.
     is_file: bool,
+    /// It is read from a copy in an output source, which is named if the caller may see it.
+    is_migrated: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    migrated_to: Option<String>,
     variables: Vec<Variable>,
     /// As jobs have reported them.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -223,6 +227,8 @@ impl Dataset {
         });
         let place = dataset.head.place.as_ref().filter(|_| session.governs(source));
         Ok(Self {
+            is_migrated: found.is_migrated,
+            migrated_to: found.migrated_to.clone(),
             path: place.map(|place| place.path.clone()),
             sheet: place.and_then(|place| place.sheet.clone()),
             signals: signals.collect(),
@@ -294,4 +300,15 @@ async fn get_content(
             (headers, results::bytes(answer.items).await?).into_response()
         }
     })
+}
+
+/// Delete a table or a file of an output source, with its rows.
+#[utoipa::path(
+    delete, path = "/v1/datasets/{dataset}/content", tag = "outputs",
+    params(("dataset" = String, Path, description = "Its id or name")),
+    responses((status = NO_CONTENT, description = "Deleted"))
+)]
+async fn delete_content(Caller(session): Caller, Path(key): Path<String>) -> Answer<StatusCode> {
+    session.erase(key).await?;
+    Ok(StatusCode::NO_CONTENT)
 }

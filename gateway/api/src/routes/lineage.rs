@@ -37,7 +37,7 @@ struct Lineage {
     nodes: Vec<LineageNode>,
     /// In the direction in which data flows.
     edges: Vec<Edge>,
-    /// For views, of the sources and of the gateway.
+    /// For views, of the sources and of the gateway, and for written tables.
     columns: Vec<ColumnEdge>,
     /// False if it was cut off at 10,000 nodes.
     complete: bool,

@@ -13,6 +13,7 @@ mod health;
 mod imports;
 mod lineage;
 mod odrl;
+mod outputs;
 mod policies;
 mod queries;
 mod receipts;
@@ -25,6 +26,8 @@ mod sources;
 mod sparql;
 mod stores;
 mod tags;
+mod task_runs;
+mod tasks;
 mod templates;
 mod users;
 mod views;
@@ -63,6 +66,9 @@ pub fn all() -> Routes {
         schema_changes::routes,
         views::routes,
         templates::routes,
+        outputs::routes,
+        tasks::routes,
+        task_runs::routes,
         sparql::routes,
         queries::routes,
         receipts::routes,

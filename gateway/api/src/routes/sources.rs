@@ -36,7 +36,7 @@ pub(super) struct SourceSettings {
     /// Its scheme picks the connector. Credentials and options in it are taken out and stored apart.
     url: Option<String>,
     store: Option<String>,
-    /// Only `input`.
+    /// `input`, which is the default and is only ever read, or `output`.
     role: Option<String>,
     /// An empty one removes it.
     user: Option<String>,
@@ -52,8 +52,8 @@ impl TryFrom<SourceSettings> for SourceRequest {
 
     fn try_from(settings: SourceSettings) -> Result<Self, Error> {
         let SourceSettings { name, url, store, role, user, password, options } = settings;
-        if role.is_some_and(|role| role != "input") {
-            return Err(Error::invalid("\"role\" must be \"input\": sources are only read"));
+        if role.as_deref().is_some_and(|role| !["input", "output"].contains(&role)) {
+            return Err(Error::invalid("\"role\" must be \"input\" or \"output\""));
         }
         let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), Into::into);
         let option = |(key, value): (String, Value)| match value {
@@ -65,6 +65,7 @@ impl TryFrom<SourceSettings> for SourceRequest {
             name,
             url,
             store,
+            is_output: role.map(|own| own == "output"),
             user,
             password: password.map(Into::into),
             options: options.into_iter().map(option).collect(),
@@ -123,7 +124,14 @@ impl Source {
             }
         });
         let (store, default_schema) = (session.store_name(source.store), source.default_schema.clone());
-        Self { id: source.id, name: source.name.clone(), store, role: "input", default_schema, details }
+        Self {
+            id: source.id,
+            name: source.name.clone(),
+            store,
+            role: if source.is_output { "output" } else { "input" },
+            default_schema,
+            details,
+        }
     }
 
     async fn live(session: &Session, source: &vlake_graph::Source) -> Self {

@@ -8,9 +8,9 @@ use vlake_graph::{Query, ResultFormat};
 use vlake_lake::{Error, Result, Session};
 
 use super::Routes;
-use crate::extract::{Caller, RawBody, base_url, media_type, negotiate};
+use crate::extract::{Caller, Path, RawBody, base_url, media_type, negotiate};
 use crate::problem::Answer;
-use crate::results::is_formula;
+use vlake_connector::parse::is_formula;
 
 const OF_ROWS: [(&str, ResultFormat); 6] = [
     ("application/sparql-results+json", ResultFormat::Json),
@@ -30,7 +30,9 @@ const OF_GRAPHS: [(&str, ResultFormat); 6] = [
 ];
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(get_sparql, post_sparql))
+    Routes::new()
+        .routes(routes!(get_sparql, post_sparql))
+        .routes(routes!(get_graph_sparql, post_graph_sparql))
 }
 
 enum Operation {
@@ -44,11 +46,37 @@ fn operations(encoded: &[u8]) -> Result<Vec<Operation>> {
         "query" => Some(Ok(Operation::Query(value.into()))),
         "update" => Some(Ok(Operation::Update(value.into()))),
         _ if name.ends_with("-graph-uri") && !value.is_empty() => {
-            Some(Err(Error::invalid(format!("the catalog is one default graph, so give no {name}"))))
+            Some(Err(Error::invalid(format!("no other graphs can be chosen, so give no {name}"))))
         }
         _ => None,
     };
     url::form_urlencoded::parse(encoded).filter_map(operation).collect()
+}
+
+fn format_of(headers: &HeaderMap, gives_graph: bool) -> Result<ResultFormat> {
+    let format =
+        negotiate(headers, if gives_graph { &OF_GRAPHS } else { &OF_ROWS }).map_err(|failure| failure.0)?;
+    let is_exact = headers
+        .get(header::ACCEPT)
+        .and_then(|own| own.to_str().ok())
+        .is_some_and(|own| own.contains("exact=true"));
+    Ok(match format.unwrap_or(ResultFormat::Json) {
+        ResultFormat::Csv(_) if is_exact => ResultFormat::Csv(|_| false),
+        other => other,
+    })
+}
+
+/// Those of a URL's query, and of a body.
+fn all_operations(query: Option<String>, headers: &HeaderMap, body: &[u8]) -> Result<Vec<Operation>> {
+    let mut all = operations(query.unwrap_or_default().as_bytes())?;
+    let text = || String::from_utf8(body.into()).map_err(|_| Error::invalid("the SPARQL is not UTF-8"));
+    match media_type(headers).as_deref() {
+        Some("application/sparql-query") => all.push(Operation::Query(text()?)),
+        Some("application/sparql-update") => all.push(Operation::Update(text()?)),
+        Some("application/x-www-form-urlencoded") => all.extend(operations(body)?),
+        _ => {}
+    }
+    Ok(all)
 }
 
 /// `query` makes the query, on a thread whose stack is deep enough for it.
@@ -59,16 +87,7 @@ pub(super) async fn respond(
 ) -> Answer<Response> {
     let run = move |session: &Session| {
         let query = query(session)?;
-        let format = negotiate(&headers, if query.gives_graph() { &OF_GRAPHS } else { &OF_ROWS })
-            .map_err(|failure| failure.0)?;
-        let is_exact = headers
-            .get(header::ACCEPT)
-            .and_then(|own| own.to_str().ok())
-            .is_some_and(|own| own.contains("exact=true"));
-        let format = match format.unwrap_or(ResultFormat::Json) {
-            ResultFormat::Csv(_) if is_exact => ResultFormat::Csv(|_| false),
-            other => other,
-        };
+        let format = format_of(&headers, query.gives_graph())?;
         session.sparql(query, &base_url(&headers), format)
     };
     let answer = session.in_turn(run).await?;
@@ -125,13 +144,56 @@ async fn post_sparql(
     headers: HeaderMap,
     RawBody(body): RawBody,
 ) -> Answer<Response> {
-    let mut all = operations(query.unwrap_or_default().as_bytes())?;
-    let text = || String::from_utf8(body.clone()).map_err(|_| Error::invalid("the SPARQL is not UTF-8"));
-    match media_type(&headers).as_deref() {
-        Some("application/sparql-query") => all.push(Operation::Query(text()?)),
-        Some("application/sparql-update") => all.push(Operation::Update(text()?)),
-        Some("application/x-www-form-urlencoded") => all.extend(operations(&body)?),
-        _ => {}
-    }
+    let all = all_operations(query, &headers, &body)?;
     perform(session, headers, all, true).await
+}
+
+async fn ask_graph(
+    session: Session,
+    key: String,
+    headers: HeaderMap,
+    all: Vec<Operation>,
+) -> Answer<Response> {
+    let Ok([Operation::Query(text)]) = <[_; 1]>::try_from(all) else {
+        let why =
+            "give one query, as a parameter or as a body of application/sparql-query; a graph is only read";
+        return Err(Error::invalid(why).into());
+    };
+    let query = session.clone().blocking(move |session| session.parse_graph_query(&key, &text)).await?;
+    let format = format_of(&headers, query.gives_graph())?;
+    let answer = session.ask_graph(query, format).await?;
+    Ok(([(header::CONTENT_TYPE, answer.media_type)], answer.bytes).into_response())
+}
+
+/// Run a SPARQL query on a graph dataset.
+#[utoipa::path(
+    get, path = "/v1/datasets/{dataset}/sparql", tag = "datasets",
+    params(("dataset" = String, Path, description = "Its id or name"), ("query" = String, Query)),
+    responses((status = OK, description = "The answer, as /sparql gives one"))
+)]
+async fn get_graph_sparql(
+    Caller(session): Caller,
+    Path(key): Path<String>,
+    RawQuery(query): RawQuery,
+    headers: HeaderMap,
+) -> Answer<Response> {
+    ask_graph(session, key, headers, operations(query.unwrap_or_default().as_bytes())?).await
+}
+
+/// Run a SPARQL query on a graph dataset, from the body.
+#[utoipa::path(
+    post, path = "/v1/datasets/{dataset}/sparql", tag = "datasets",
+    params(("dataset" = String, Path, description = "Its id or name")),
+    request_body(content((String = "application/sparql-query"), (String = "application/x-www-form-urlencoded"))),
+    responses((status = OK, description = "The answer, as /sparql gives one"))
+)]
+async fn post_graph_sparql(
+    Caller(session): Caller,
+    Path(key): Path<String>,
+    RawQuery(query): RawQuery,
+    headers: HeaderMap,
+    RawBody(body): RawBody,
+) -> Answer<Response> {
+    let all = all_operations(query, &headers, &body)?;
+    ask_graph(session, key, headers, all).await
 }

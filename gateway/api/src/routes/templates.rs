@@ -54,10 +54,10 @@ struct Parameter {
 
 #[derive(Default, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
-struct Values {
+pub(super) struct Values {
     /// The value of each parameter, by its name.
     #[schema(value_type = Object)]
-    params: Map<String, Value>,
+    pub params: Map<String, Value>,
 }
 
 impl Template {

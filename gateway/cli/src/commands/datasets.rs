@@ -55,6 +55,8 @@ pub enum Command {
     /// Take a dataset out of the catalog, until a harvest finds it again
     #[command(aliases = ["rm", "delete"])]
     Remove { dataset: String },
+    /// Delete a table or a file of an output source, with its rows
+    Erase { dataset: String },
 }
 
 #[derive(clap::Args)]
@@ -188,6 +190,9 @@ impl Command {
                         output.as_deref(),
                     )
                     .await
+            }
+            Self::Erase { dataset } => {
+                client.remove(&["v1", "datasets", &dataset, "content"], format!("erased {dataset}")).await
             }
             Self::Remove { dataset } => {
                 client.remove(&["v1", "datasets", &dataset], format!("removed dataset {dataset}")).await

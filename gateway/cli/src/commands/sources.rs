@@ -68,6 +68,9 @@ pub struct Settings {
     /// The store that it is in
     #[arg(long)]
     store: Option<String>,
+    /// An output may be written to [default: input]
+    #[arg(long, value_parser = ["input", "output"])]
+    role: Option<String>,
     /// The account, if the URL names none
     #[arg(long)]
     user: Option<String>,
@@ -88,7 +91,7 @@ impl Settings {
         };
         let (url, options) = (url.map(absolute).transpose()?, pairs("option", &self.options)?);
         Ok(given(
-            json!({"name": name, "url": url, "store": self.store, "user": self.user, "password": password, "options": options}),
+            json!({"name": name, "url": url, "store": self.store, "role": self.role, "user": self.user, "password": password, "options": options}),
         ))
     }
 }

@@ -13,6 +13,9 @@ pub struct Sparql {
     text: Option<String>,
     #[arg(long, short, conflicts_with = "text")]
     file: Option<PathBuf>,
+    /// A graph dataset to ask, in the place of the catalog
+    #[arg(long, conflicts_with = "update")]
+    dataset: Option<String>,
     /// It is an update
     #[arg(long)]
     update: bool,
@@ -77,8 +80,8 @@ impl Sparql {
         let text =
             self.text.map_or_else(|| super::read_text(self.file.as_deref().unwrap_or(Path::new("-"))), Ok)?;
         let media_type = if self.update { "application/sparql-update" } else { "application/sparql-query" };
-        let request =
-            client.request(Method::POST, &["sparql"]).header(header::CONTENT_TYPE, media_type).body(text);
+        let path = self.dataset.as_ref().map_or(vec!["sparql"], |own| vec!["v1", "datasets", own, "sparql"]);
+        let request = client.request(Method::POST, &path).header(header::CONTENT_TYPE, media_type).body(text);
         if !self.update {
             return show(client, request, self.format, self.output.as_deref()).await;
         }

@@ -58,7 +58,7 @@ fn plan(
     request: SourceRequest,
     new_stores: &[String],
 ) -> Result<(Tried, SourceConfig)> {
-    let SourceRequest { url, store, user, password, mut options, .. } = request;
+    let SourceRequest { url, store, is_output, user, password, mut options, .. } = request;
     let url = url.ok_or_else(|| Error::invalid("it needs a \"url\""))?;
     let store = store.unwrap_or_else(|| DEFAULT_STORE.into());
     if !snapshot.stores.contains_key(&store) && !new_stores.contains(&store) {
@@ -72,6 +72,8 @@ fn plan(
     options.retain(|(_, value)| value.as_ref().is_none_or(|value| !value.is_empty()));
     let password = password.filter(|password| !password.expose_secret().is_empty());
     let config = lake.registry().configure(kept, Some(&url), user, password, options).map_err(of_setup)?;
+    let is_output = is_output.unwrap_or(false);
+    lake.check_role(&config, is_output)?;
 
     let fields = old.zip(present).map(|(old, present)| {
         let keys: BTreeSet<_> = [&present, &config]
@@ -84,13 +86,22 @@ fn plan(
             ("name", old.name == name),
             ("url", present.url == config.url),
             ("store", snapshot.store_by_id(old.store).is_some_and(|own| own.name == store)),
+            ("role", old.is_output == is_output),
             ("user", present.user == config.user),
         ];
         differing(own.into_iter().chain(keys.into_iter().map(|key| (key.as_str(), is_same(key)))))
     });
     let SourceConfig { url, user, options, secrets } = config.clone();
     let id = old.map_or_else(Uuid::new_v4, |old| old.id);
-    let source =
-        Source { id, name: name.into(), url: url.into(), user, options, secrets, ..Source::default() };
+    let source = Source {
+        id,
+        name: name.into(),
+        is_output,
+        url: url.into(),
+        user,
+        options,
+        secrets,
+        ..Source::default()
+    };
     Ok((Tried { source, store, fields, found: None }, config))
 }

@@ -70,7 +70,11 @@ impl Population<'_, '_> {
                 .try_for_each(|own| self.require(Action::Govern, "move the policies of", own))?;
         }
         let shows_others = !matches!(&old.overlap, vlake_metamodel::Overlap::With(bases) if bases.is_empty());
-        if shows_others || !old.formerly.is_empty() {
+        if shows_others
+            || !old.formerly.is_empty()
+            || old.facts.making.is_some()
+            || old.facts.read_from.is_some()
+        {
             self.require(Action::Govern, "move, away from the restrictions of what it shows,", &former)?;
         }
         plan.targets.get_mut(&named).into_iter().for_each(|own| own.new.facts.note_move(at));

@@ -58,11 +58,17 @@ impl Session {
         self.lake.find_relationships(Scope::Asked(source)).await
     }
 
-    /// The tables that may be sampled. A view may cost anything to read, and a partition is its table's.
+    /// The tables that may be sampled. A view may cost anything to read, a partition is its table's, and a
+    /// written table would rival what it was made from.
     fn subjects(&self) -> Result<Vec<Subject>> {
         let mut all = Vec::new();
+        let is_sampled = |own: &vlake_connector::SourceConfig| {
+            let is_costly =
+                || self.lake.registry().capabilities(own.url.scheme()).is_ok_and(|claims| claims.is_metered);
+            own.flag("find_joins").unwrap_or_else(|| !is_costly())
+        };
         for source in self.snapshot.sources.values() {
-            let config = links::config(source).ok().filter(|own| own.flag("find_joins") != Some(false));
+            let config = links::config(source).ok().filter(is_sampled);
             let Some(protection) = config.map(|own| own.protection()) else { continue };
             let heads = self.lake.catalog.tables(&self.snapshot, source)?;
             if all.len() + heads.len() > MOST_TABLES {
@@ -71,9 +77,9 @@ impl Session {
                 );
                 return Err(Error::new(Code::TooLarge, detail));
             }
-            for head in
-                heads.iter().filter(|own| !matches!(own.kind, EntityKind::View | EntityKind::Partition))
-            {
+            let is_plain =
+                |kind| !matches!(kind, EntityKind::View | EntityKind::Partition | EntityKind::Graph);
+            for head in heads.iter().filter(|own| is_plain(own.kind) && own.facts.making.is_none()) {
                 let dataset = self.lake.catalog.dataset(&self.snapshot, head.id)?;
                 let open = dataset.filter(|own| !protection.requires_key(&own.entity));
                 all.extend(open.map(|dataset| Subject {

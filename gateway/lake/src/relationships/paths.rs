@@ -120,7 +120,7 @@ impl Session {
             if let Some(other) = shortest(ids, MOST_TABLES, around)?.filter(|own| own.len() <= steps.len()) {
                 let through = Vec::from_iter(other.iter().skip(1).map(|step| name(ends(step).0)));
                 return Ok(Some(format!(
-                    "a path that is no longer, and may pair other rows, goes through {}",
+                    "a path that is just as short, and may pair other rows, goes through {}",
                     through.join(" and ")
                 )));
             }

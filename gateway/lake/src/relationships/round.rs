@@ -45,6 +45,7 @@ pub struct Round {
 }
 
 pub struct Search<'a> {
+    session: &'a Session,
     stored: Vec<(Uuid, &'a Relationship)>,
     subjects: &'a [Subject],
     scope: Scope,
@@ -72,6 +73,7 @@ impl<'a> Search<'a> {
             down: HashSet::new(),
             round: Round::default(),
             verdicts: Vec::new(),
+            session,
             stored,
             subjects,
             scope,
@@ -147,6 +149,20 @@ impl<'a> Search<'a> {
         }
     }
 
+    /// Whether something has changed since the round began that might forbid sampling these.
+    fn is_outdated(&self, ends: [&Subject; 2]) -> bool {
+        let catalog = &self.session.lake.catalog;
+        let (then, now) = (&self.session.snapshot, catalog.snapshot());
+        let is_same = |end: &&Subject| {
+            let head = catalog.head(&now, end.dataset.head.id).ok().flatten();
+            now.source_by_id(end.source.id).is_some_and(|own| own.options == end.source.options)
+                && head.is_some_and(|own| own.curation.labels == end.dataset.head.curation.labels)
+        };
+        !(std::sync::Arc::ptr_eq(&then.policies, &now.policies)
+            && std::sync::Arc::ptr_eq(&then.tags, &now.tags)
+            && ends.iter().all(is_same))
+    }
+
     async fn attempt(&mut self, guess: &Guess) -> ControlFlow<()> {
         let (proposed, ends) = (self.proposal(guess), self.ends(guess));
         let (id, sources) = (proposed.id(), ends.map(|own| own.source.id));
@@ -157,6 +173,12 @@ impl<'a> Search<'a> {
             || !self.is_due(ends, self.attempts.get(&id))
         {
             return ControlFlow::Continue(());
+        }
+        if self.is_outdated(ends) {
+            self.round
+                .warnings
+                .push("it stopped, as a policy, a tag or a source's settings changed meanwhile".into());
+            return ControlFlow::Break(());
         }
         if self.prover.queries >= MOST_QUERIES {
             let stopped = format!(

@@ -55,5 +55,5 @@ pub fn push(plan: LogicalPlan, notes: &Notes) -> Result<LogicalPlan> {
 }
 
 fn spans_sources(plan: &LogicalPlan) -> bool {
-    tables(plan).windows(2).any(|pair| pair[0].name.source != pair[1].name.source)
+    tables(plan).windows(2).any(|pair| pair[0].link.name != pair[1].link.name)
 }

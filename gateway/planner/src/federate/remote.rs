@@ -166,7 +166,7 @@ impl Remote {
         let (left, right) = (Self::of(&join.left, true)?, Self::of(&join.right, true)?);
         let tables = [&left.tables[..], &right.tables].concat();
         let kind = match join.join_type {
-            _ if left.source().name.source != right.source().name.source => {
+            _ if left.source().link.name != right.source().link.name => {
                 return Err(SEVERAL_SOURCES);
             }
             _ if tables.iter().any(|own| own.table.requires_key) => {

@@ -199,10 +199,8 @@ impl<'a> Delivery<'a> {
         };
         let (mut node, mut is_narrowed) = (node.clone(), false);
         let (name, from) = (node.read.name(), &self.shipment.from);
-        if let Some(private) =
-            self.private.iter().find(|own| own.name.source != node.read.first().name.source)
-        {
-            let source = &private.name.source;
+        if let Some(private) = self.private.iter().find(|own| own.link.name != node.read.first().link.name) {
+            let source = &private.link.name;
             self.notes.add(|| {
                 format!("Keys from {from} do not go to {name}, since share_keys is off for {source}.")
             });

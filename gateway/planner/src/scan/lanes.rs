@@ -65,7 +65,7 @@ async fn drive(scan: Arc<Scan>, context: Arc<TaskContext>, sender: mpsc::Sender<
         Error::Protected(format!(
             "the source {} allows a read {limit:?} (statement_timeout), and that of {} took longer; filter it by an \
              indexed column, and take the answer as it comes",
-            table.name.source,
+            table.link.name,
             scan.read.name()
         ))
     })?

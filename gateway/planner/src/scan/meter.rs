@@ -83,7 +83,7 @@ pub fn bytes_of(batch: &RecordBatch) -> u64 {
 
 impl Scans {
     pub(super) fn add(&self, table: &Opened, report: ScanReport) -> Arc<Meter> {
-        let taken = self.taken.lock().entry(table.name.source.clone()).or_default().clone();
+        let taken = self.taken.lock().entry(table.link.name.clone()).or_default().clone();
         let (share, mut meters) = (self.share(&table.link.gate), self.meters.lock());
         let meter = Arc::new(Meter { report: Mutex::new(report), share, place: meters.len(), taken });
         meters.push(meter.clone());
@@ -133,7 +133,7 @@ impl Meter {
                 return Err(Error::Protected(format!(
                     "the source {} gives one query at most {limit} {rule} (max_{rule}), and reading {} went past \
                      that; ask for less, by a filter, an aggregate or a LIMIT that EXPLAIN shows it being sent",
-                    table.name.source,
+                    table.link.name,
                     report.name(),
                 )));
             }

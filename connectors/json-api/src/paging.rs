@@ -1,0 +1,181 @@
+//! One page after another. A read ends well only if nothing says that records were left behind.
+
+use std::collections::HashSet;
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use reqwest::Method;
+use reqwest::header::{ACCEPT, LINK};
+use url::Url;
+use vlake_connector::{Error, Result};
+use vlake_net::http::{Http, Reply, Retry};
+
+use crate::config::{Listing, Paging};
+use crate::document::Page;
+
+const PAGE_BYTES: usize = 64 << 20;
+/// An API may give empty pages while it searches, but not for ever.
+const MOST_EMPTY_PAGES: u32 = 1000;
+
+pub struct Pages<'a> {
+    http: &'a Http,
+    listing: &'a Listing,
+    next: Option<Url>,
+    /// Where the first page had its records, so that no later one's are sought elsewhere.
+    records_at: Option<String>,
+    pages: u64,
+    records: u64,
+    empty_pages: u32,
+    /// The hashes of the URLs and of the records so far.
+    seen: HashSet<u64>,
+}
+
+fn with(url: &Url, parameter: &str, value: impl ToString) -> Url {
+    let mut changed = url.clone();
+    let others = url.query_pairs().filter(|(key, _)| key != parameter);
+    changed.query_pairs_mut().clear().extend_pairs(others).append_pair(parameter, &value.to_string());
+    changed
+}
+
+/// The target of `rel="next"`, as RFC 8288 writes it.
+fn next_link(reply: &Reply) -> Option<String> {
+    let headers =
+        reply.headers().get_all(LINK).iter().filter_map(|own| std::str::from_utf8(own.as_bytes()).ok());
+    let mut links = headers.flat_map(|own| own.split('<').skip(1)).filter_map(|own| own.split_once('>'));
+    let is_next = |parameter: &str| {
+        parameter.split_once('=').is_some_and(|(key, value)| {
+            key.trim().eq_ignore_ascii_case("rel")
+                && value.split([' ', '"', ',']).any(|own| own.eq_ignore_ascii_case("next"))
+        })
+    };
+    links.find(|(_, parameters)| parameters.split(';').any(is_next)).map(|(target, _)| target.into())
+}
+
+/// A member by which a page seems to say that there are more than these records.
+fn sign_of_more(page: &Page<'_>, records: u64) -> Option<String> {
+    let is_sign = |(place, value): &(String, &str)| {
+        let words = place.to_ascii_lowercase().replace(['_', '-'], "");
+        let word = words.rsplit('.').next().unwrap_or_default();
+        match word {
+            "total" | "totalcount" | "totalsize" | "totalresults" | "totalelements" | "count" => {
+                value.parse::<u64>().is_ok_and(|total| total > records)
+            }
+            "hasmore" | "more" | "truncated" | "hasnext" | "hasnextpage" => *value == "true",
+            _ => {
+                (word.starts_with("next") || word.starts_with("continuation"))
+                    && !matches!(*value, "null" | "false" | "\"\"" | "0")
+            }
+        }
+    };
+    page.leaves().into_iter().find(is_sign).map(|(place, _)| place)
+}
+
+impl<'a> Pages<'a> {
+    pub fn new(http: &'a Http, listing: &'a Listing) -> Self {
+        let next = match &listing.paging {
+            Paging::Offset { parameter, first } | Paging::Page { parameter, first } => {
+                with(&listing.url, parameter, first)
+            }
+            _ => listing.url.clone(),
+        };
+        let records_at = listing.records.clone();
+        Self {
+            http,
+            listing,
+            next: Some(next),
+            records_at,
+            pages: 0,
+            records: 0,
+            empty_pages: 0,
+            seen: HashSet::new(),
+        }
+    }
+
+    /// What `take` makes of the next page, if there is one.
+    pub async fn next<T>(&mut self, take: impl FnOnce(&Page<'_>) -> Result<T>) -> Result<Option<T>> {
+        let Some(url) = self.next.take() else { return Ok(None) };
+        self.pages += 1;
+        let number = self.pages;
+        self.fetch(url, take).await.map(Some).map_err(|error| error.quoting(format!("page {number}")))
+    }
+
+    async fn fetch<T>(&mut self, url: Url, take: impl FnOnce(&Page<'_>) -> Result<T>) -> Result<T> {
+        self.ensure_new(url.as_str())?;
+        let request = self.http.request(Method::GET, url).header(ACCEPT, "application/json");
+        let reply = self.http.send(request, Retry::Safe).await?.ok().await?;
+        let (link, url) = (next_link(&reply), reply.url.clone());
+        let body = match reply.status() {
+            reqwest::StatusCode::NO_CONTENT => None,
+            _ => Some(reply.whole(PAGE_BYTES).await?),
+        };
+        let page = match &body {
+            Some(body) => Page::parse(body, self.records_at.as_deref())?,
+            None => Page::parse(b"[]", None)?,
+        };
+        self.records += page.records.len() as u64;
+        self.empty_pages = if page.records.is_empty() { self.empty_pages + 1 } else { 0 };
+        if !page.records.is_empty() {
+            self.ensure_new(page.written)?;
+            self.records_at = self.records_at.take().or_else(|| page.key_of_records());
+        } else if self.empty_pages > MOST_EMPTY_PAGES {
+            return Err(Error::failed(format!(
+                "more than the limit of {MOST_EMPTY_PAGES} pages in a row are empty"
+            )));
+        }
+        self.next = self.after(&page, &url, link)?;
+        take(&page)
+    }
+
+    fn ensure_new(&mut self, text: &str) -> Result<()> {
+        let mut hasher = DefaultHasher::new();
+        text.hash(&mut hasher);
+        let why = "the API gave the same page twice; check paging, next and page_param";
+        self.seen.insert(hasher.finish()).then_some(()).ok_or_else(|| Error::failed(why))
+    }
+
+    fn after(&self, page: &Page<'_>, url: &Url, link: Option<String>) -> Result<Option<Url>> {
+        let Listing { paging, more, total, .. } = self.listing;
+        let lacks = |place: &str| Error::failed(format!("a page has nothing that fits at {place}"));
+        let flag =
+            |place: &String| page.text(place)?.and_then(|own| own.parse().ok()).ok_or_else(|| lacks(place));
+        let has_more: Option<bool> = more.as_ref().map(flag).transpose()?;
+        let follow =
+            |target: String| url.join(&target).map_err(|_| Error::failed("the next page's link is no URL"));
+        let (start, is_filled) = (&self.listing.url, !page.records.is_empty());
+        let next = match paging {
+            _ if has_more == Some(false) => None,
+            Paging::Link(None) => link.map(follow).transpose()?,
+            Paging::Link(Some(place)) => page.text(place)?.map(follow).transpose()?,
+            Paging::Cursor { place, parameter } => page.text(place)?.map(|own| with(start, parameter, own)),
+            // A short page is not the last, since a server may give fewer than it is asked for.
+            Paging::Offset { parameter, first } => {
+                is_filled.then(|| with(start, parameter, first + self.records))
+            }
+            Paging::Page { parameter, first } => {
+                is_filled.then(|| with(start, parameter, first + self.pages))
+            }
+            Paging::None => None,
+        };
+        if next.is_some() {
+            return Ok(next);
+        }
+        if has_more == Some(true) {
+            return Err(Error::failed("a page says that more follow, but not where; check paging and next"));
+        }
+        if let Some(place) = total {
+            let count: u64 =
+                page.text(place)?.and_then(|own| own.parse().ok()).ok_or_else(|| lacks(place))?;
+            if count != self.records {
+                return Err(Error::failed("the pages have another count of records than the API's total")
+                    .quoting(format!("{} for {count}", self.records)));
+            }
+        }
+        // A wrong place for the link looks like the end of a list of one page.
+        let is_doubted = self.pages == 1 && has_more.is_none() && total.is_none();
+        match sign_of_more(page, self.records).filter(|_| is_doubted && !matches!(paging, Paging::None)) {
+            Some(place) => Err(Error::config(format!(
+                "by its member {place}, the answer seems to have more pages; set paging and next, or paging=none"
+            ))),
+            None => Ok(None),
+        }
+    }
+}

@@ -1,0 +1,233 @@
+//! Writing a query's answer to an output source, and deleting what is there.
+//!
+//! The rows are staged where nobody sees them. The catalog then learns what they are made from, and only after
+//! that are they published and harvested. So no crash leaves a table without its restrictions.
+
+mod checksum;
+mod draft;
+mod migration;
+mod openness;
+
+use std::sync::Arc;
+
+use arrow::array::RecordBatch;
+use futures::{StreamExt, TryStreamExt};
+use vlake_connector::Sink;
+use vlake_graph::{Head, Role, Run, RunState, Source, now};
+use vlake_metamodel::EntityName;
+use vlake_planner::Link;
+use vlake_policy::Action;
+
+pub(crate) use self::draft::Draft;
+use crate::tasks::{Kind, Live, Origin};
+use crate::{Code, Error, Question, Result, Session, TaskRun, names};
+
+#[derive(Clone)]
+pub(crate) struct Write {
+    pub question: Question,
+    pub source: uuid::Uuid,
+    pub table: EntityName,
+    pub format: Option<String>,
+    pub replaces: bool,
+    pub primary_key: Vec<String>,
+}
+
+fn sink<'l>(source: &Source, link: &'l Link) -> Result<&'l dyn Sink> {
+    let name = &source.name;
+    if !source.is_output {
+        return Err(Error::new(
+            Code::ReadOnly,
+            format!("{name} is an input source, which is only ever read"),
+        ));
+    }
+    link.source.sink().ok_or_else(|| Error::invalid(format!("the source {name} holds no tables")))
+}
+
+impl Session {
+    /// The source and the table that `source.table` or `source.schema.table` names, whether it is there or not.
+    pub(crate) fn destination(&self, name: &str) -> Result<(Arc<Source>, EntityName)> {
+        let wrong = || Error::invalid("name the table to write as SOURCE.TABLE or SOURCE.SCHEMA.TABLE");
+        let parts = names::parts(name).ok_or_else(wrong)?;
+        let source = self.source(&parts[0]).map_err(Error::in_body)?;
+        let table = match (&parts[1..], &source.default_schema) {
+            ([table], Some(schema)) | ([schema, table], _) => EntityName::new(schema, table),
+            _ => return Err(wrong()),
+        };
+        Ok((source, table))
+    }
+
+    /// Starts the write, unless it can be refused at once.
+    pub async fn write(
+        &self,
+        question: Question,
+        into: String,
+        format: Option<String>,
+        replaces: bool,
+    ) -> Result<TaskRun> {
+        let (source, table) = self.clone().blocking(move |session| session.destination(&into)).await?;
+        let write = Write { question, source: source.id, table, format, replaces, primary_key: Vec::new() };
+        self.start_write(write, Origin::request()).await
+    }
+
+    pub(crate) async fn start_write(&self, write: Write, origin: Origin) -> Result<TaskRun> {
+        let name = self.drafted(&write).await?.name();
+        self.spawn_run(Kind::Write, name, origin, move |session, live| async move {
+            let _turn =
+                live.unless_cancelled(async { Ok(session.lake.tasks.turn(write.source).await) }).await?;
+            session.current()?.perform(&write, &live, |_| Ok(())).await.map(drop)
+        })
+    }
+
+    async fn drafted(&self, write: &Write) -> Result<Draft> {
+        let write = write.clone();
+        self.clone().blocking(move |session| session.draft(&write)).await
+    }
+
+    /// Gives the dataset that it has written. `watch` is shown each batch.
+    async fn perform(
+        &self,
+        write: &Write,
+        live: &Live,
+        mut watch: impl FnMut(&RecordBatch) -> Result<()> + Send,
+    ) -> Result<Arc<Head>> {
+        let (draft, started_at) = (Arc::new(self.drafted(write).await?), now());
+        let (link, name) = (self.link(&draft.source)?, draft.name());
+        let failed = self.fault_of(&draft.source, format!("writing {name}"));
+        live.enter("writing");
+        let stage = async {
+            let connection = link.gate.enter().await?;
+            let answer = self.query(write.question.clone()).await?.answer;
+            live.update(|run| run.query = Some(answer.id));
+            let mut fault = None;
+            let count = |batch: RecordBatch| {
+                live.update(|run| run.rows += batch.num_rows() as u64);
+                std::future::ready(watch(&batch).map(|()| batch))
+            };
+            let rows = answer.items.and_then(count).map_err(|error| {
+                fault = Some(error);
+                vlake_connector::Error::failed("the query failed")
+            });
+            let staged = sink(&draft.source, &link)?.stage(&draft.table, draft.replaces, rows.boxed()).await;
+            Ok((fault.map_or_else(|| staged.map_err(&failed), Err)?, connection))
+        };
+        let (staged, connection) = live.unless_cancelled(stage).await?;
+
+        live.enter("cataloguing");
+        let own = live.record();
+        let (job, key) = (own.job_name(), own.id.to_string());
+        let run = Run {
+            id: Run::id_of(&job, &key),
+            job,
+            key,
+            agent: Some("vlake".into()),
+            reporter: own.user,
+            modifies: false,
+            started_at,
+            ended_at: None,
+            state: RunState::Succeeded,
+            error: None,
+        };
+        let claimed = draft.clone();
+        self.clone()
+            .blocking(move |session| {
+                session.commit(|session, change| session.current()?.claim(change, &claimed))
+            })
+            .await?;
+        staged.publish().await.map_err(failed)?;
+        drop(connection);
+        let unlisted = |error: Error| {
+            error.about(format!("{name} was written, but is in the catalog only after a harvest"))
+        };
+        self.lake.harvest(draft.source.id, Some(run.reporter.clone())).await.map_err(unlisted)?;
+        live.update(|own| own.activity = Some(run.id));
+        let (head, warning) = self.clone().blocking(move |session| session.settle(&draft, run)).await?;
+        live.update(|own| own.warnings.extend(warning));
+        Ok(head)
+    }
+
+    /// Records the run that has made a table, and gives the table with any warning of it.
+    fn settle(&self, draft: &Draft, run: Run) -> Result<(Arc<Head>, Option<String>)> {
+        self.commit(|session, change| {
+            let (source, name) = (&session.source_now(draft.source.id)?, draft.name());
+            let found = change.exactly(source, &draft.table.name)?.filter(|own| own.removed_at.is_none());
+            let lost = || Error::new(Code::SourceFailed, format!("{name} was written, but the source's harvest passes it over; see its warnings"));
+            let old = found.ok_or_else(lost)?;
+            let mut new = Head { activity: Some(run.id), formerly: Default::default(), ..Head::clone(&old) };
+            let entity = session.lake.catalog.dataset(&session.snapshot, old.id)?.map(|own| own.entity.clone());
+            let names = entity.iter().flat_map(|own| &own.variables).map(|own| &own.name);
+            let mut making = draft.making.clone();
+            let is_as_written = names.eq(draft.table.schema.fields().iter().map(|own| own.name()));
+            if !is_as_written {
+                // Which column is which is then unknown, so none may be read by anyone for whom some are hidden.
+                making.inputs.iter_mut().for_each(|own| own.decisive.extend(own.columns.values().flatten().cloned()));
+            }
+            (new.facts.making, new.facts.rewritten) = (Some(making), old.facts.rewritten || draft.replaces);
+            change.restate(&old, source, new.clone())?;
+            change.put_run(None, Run { ended_at: Some(now()), ..run.clone() })?;
+            draft.making.inputs.iter().for_each(|own| change.link(run.id, Role::Input, own.dataset));
+            change.link(run.id, Role::Output, new.id);
+            let warning = "it reads back under other column names; give the source the option header=true, or write Parquet";
+            Ok((new.into(), (!is_as_written).then(|| warning.into())))
+        })
+    }
+
+    pub(crate) fn source_now(&self, id: uuid::Uuid) -> Result<Arc<Source>> {
+        self.snapshot
+            .source_by_id(id)
+            .cloned()
+            .ok_or_else(|| Error::new(Code::NotFound, "the source has been deleted"))
+    }
+
+    /// Fails for a table from which a migrated dataset is read.
+    fn require_unneeded(&self, head: &Head, name: &str) -> Result<()> {
+        let why =
+            || format!("a dataset that was migrated is read from {name}; take that migration back first");
+        self.lake
+            .catalog
+            .served_by(&self.snapshot, head)?
+            .map_or(Ok(()), |_| Err(Error::new(Code::Conflict, why())))
+    }
+
+    /// Deletes a table or a file of an output source, and takes it out of the catalog.
+    pub async fn erase(&self, key: String) -> Result<()> {
+        let find = move |session: &Self| {
+            let (source, dataset) = session.whole_dataset(&key)?;
+            session.require(Action::Delete, "delete", &source, &dataset.head)?;
+            sink(&source, &session.link(&source)?)?;
+            session
+                .require_unneeded(&dataset.head, &source.qualify(&dataset.head.name))
+                .map(|()| (source, dataset))
+        };
+        let (source, _) = self.clone().blocking(find.clone()).await?;
+        let _turn = self.lake.tasks.turn(source.id).await;
+        let (source, dataset) = self.current()?.blocking(find).await?;
+        self.delete_content(&source, &dataset).await
+    }
+
+    async fn delete_content(&self, source: &Arc<Source>, dataset: &Arc<vlake_graph::Dataset>) -> Result<()> {
+        let (link, name) = (self.link(source)?, source.qualify(&dataset.head.name));
+        let table = crate::door::table_name(source, &dataset.head).in_quotes();
+        let (run, own, source, dataset) = (
+            crate::queries::Run::new(self, &format!("DROP TABLE {table}"), &[]),
+            source.clone(),
+            source.clone(),
+            dataset.clone(),
+        );
+        let (failed, id) = (self.fault_of(&source, format!("deleting {name}")), dataset.head.id);
+        let delete = async move {
+            let _connection = link.gate.enter().await?;
+            sink(&own, &link)?.delete(&dataset.entity).await.map_err(failed)
+        };
+        run.start(futures::stream::once(delete).boxed(), None, |()| (0, 0))?
+            .items
+            .try_collect::<()>()
+            .await?;
+        let forget = move |session: &Self| {
+            session.commit(|_, change| match change.head(id)?.filter(|own| own.removed_at.is_none()) {
+                Some(head) => Ok(change.remove_dataset(&head, &source)?),
+                None => Ok(()),
+            })
+        };
+        self.clone().blocking(forget).await
+    }
+}
