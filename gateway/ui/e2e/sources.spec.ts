@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { readFileSync, rmSync } from "node:fs";
+import { mkdirSync, readFileSync, rmSync } from "node:fs";
 import { type AddressInfo, connect, createServer, type Socket } from "node:net";
 import { join } from "node:path";
 import type { Locator, Page } from "@playwright/test";
@@ -152,6 +152,75 @@ test("PostgreSQL is added after a wrong password, changed, found down and delete
   await gateway.call("DELETE", "/v1/views/sold");
   await button("Delete").click();
   await expect(page.getByRole("region", { name: "Sources" }).getByRole("link")).toHaveText(["notes"]);
+});
+
+test("a JSON API is added with its tables, which an edit keeps", async ({ page, gateway, open }) => {
+  const row = (at: number) => page.getByRole("group", { name: `Table option ${at}` });
+  const url = page.getByRole("textbox", { name: "URL" });
+  await open("new-source");
+  await url.fill(required("VLAKE_LAB_API"));
+  await expect(page.getByRole("radio", { name: "Web files" })).toBeChecked();
+  await page.getByRole("radio", { name: "JSON API" }).click();
+  await expect(url).toHaveValue(`api+${required("VLAKE_LAB_API")}`);
+  await expect(page.getByLabel("Role")).toHaveCount(0);
+  await page.getByRole("textbox", { name: "Name" }).fill("trade");
+  const typed = { path: "api/suppliers.json?_shape=array&_size=2", columns: "id bigint,\nname text" };
+  for (const [at, [key, value]] of Object.entries(typed).entries()) {
+    await page.getByRole("button", { name: "Add a table's option" }).click();
+    await row(at + 1)
+      .getByLabel("Table", { exact: true })
+      .fill("firms");
+    await row(at + 1)
+      .getByRole("combobox")
+      .selectOption(key);
+    await row(at + 1)
+      .getByLabel("Value")
+      .pressSequentially(value);
+  }
+  await inspect(page, "new-source-api");
+  await page.getByRole("button", { name: "Add the source" }).click();
+  await expect(page.getByRole("link", { name: "trade.public.firms" })).toBeVisible();
+
+  await open("sources/trade/settings");
+  await page.getByRole("button", { name: "Options", exact: true }).click();
+  await page.getByLabel("max_wait").fill("5s");
+  await page.getByRole("button", { name: "Save and harvest" }).click();
+  await expect(page.getByRole("tab", { name: "Overview" })).toHaveAttribute("aria-selected", "true");
+  const { options } = await gateway.call("GET", "/v1/sources/trade");
+  expect(options).toEqual({ "firms.path": typed.path, "firms.columns": typed.columns, max_wait: "5s" });
+  await open("datasets/trade.firms/preview");
+  // The fifth supplier is on the third page.
+  await expect(page.getByRole("gridcell", { name: "5", exact: true })).toBeVisible();
+});
+
+test("an output folder is added, stays one, and takes a migrated table", async ({ page, gateway, open }) => {
+  const folder = join(gateway.files, "out");
+  mkdirSync(folder);
+  await open("new-source");
+  await page.getByRole("radio", { name: "Scheduler" }).click();
+  await expect(page.getByLabel("Role")).toHaveValue("output");
+  await page.getByRole("textbox", { name: "URL" }).fill(`file://${folder}`);
+  await expect(page.getByLabel("Role")).toHaveValue("input");
+  await page.getByLabel("Role").selectOption("Output");
+  await page.getByRole("button", { name: "Add the source" }).click();
+  await page.getByRole("link", { name: "Open the source" }).click();
+  await page.getByRole("tab", { name: "Settings" }).click();
+  await expect(page.getByLabel("Role")).toHaveValue("output");
+  await page.getByRole("textbox", { name: "Name" }).fill("kept");
+  await page.getByRole("button", { name: "Save and harvest" }).click();
+  await expect(page.getByRole("heading", { level: 1 })).toHaveText("kept Up");
+  await expect(page.getByText("Role: output")).toBeVisible();
+
+  const url = gateway.folder("old", { "staff.csv": "id,pay\n1,2\n", "facts.nt": "<urn:a> <urn:knows> <urn:b> .\n" });
+  await gateway.call("POST", "/v1/sources", { name: "old", url });
+  await gateway.call("POST", "/v1/datasets/old.staff/migration", { into: "kept" });
+  await expect.poll(async () => (await gateway.call("GET", "/v1/datasets/old.staff")).is_migrated).toBe(true);
+  await open("datasets/old.staff");
+  await expect(page.getByRole("note").getByRole("link")).toHaveText("kept.public.staff");
+  await inspect(page, "dataset-migrated");
+  await open("?type=graph");
+  await expect(page.getByRole("link", { name: "old.public.facts" })).toBeVisible();
+  await expect(page.getByRole("link", { name: "old.public.staff" })).toHaveCount(0);
 });
 
 const HOSTILE = `<img src=x onerror=alert(1)> "50%" v1.2*`;

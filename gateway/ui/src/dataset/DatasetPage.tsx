@@ -1,5 +1,5 @@
-import { Anchor, Group } from "@mantine/core";
-import { Database } from "lucide-react";
+import { Alert, Anchor, Group } from "@mantine/core";
+import { Database, MoveRight } from "lucide-react";
 import { Link, useParams } from "react-router";
 
 import { api } from "../api/client";
@@ -52,6 +52,23 @@ function tabsOf(dataset: Schema<"Dataset">): Tab[] {
   ];
 }
 
+/** The copy is named only to those who may see it. */
+function Migrated({ copy }: { copy?: string | null }) {
+  return (
+    <Alert color="gray" role="note" title="This dataset has been migrated" icon={<MoveRight size={18} aria-hidden />}>
+      Its rows are read from{" "}
+      {copy ? (
+        <Anchor component={Link} to={to.dataset(copy)} inherit underline="always" style={{ overflowWrap: "anywhere" }}>
+          {copy}
+        </Anchor>
+      ) : (
+        "a copy in an output source"
+      )}
+      . Later changes in its own source do not show here.
+    </Alert>
+  );
+}
+
 function Described({ address, dataset }: { address: string; dataset: Schema<"Dataset"> }) {
   const { id, name, type, source, sql_name, actions } = dataset;
   const mayRead = actions.includes("read");
@@ -84,6 +101,7 @@ function Described({ address, dataset }: { address: string; dataset: Schema<"Dat
           {mayRead && sql_name && <QueryButton table={sql_name} />}
         </>
       }
+      note={dataset.is_migrated && <Migrated copy={dataset.migrated_to} />}
       tabs={tabsOf(dataset)}
       aside={<About dataset={dataset} />}
     />

@@ -26,11 +26,13 @@ interface SheetProps {
   type: string;
   facts?: ReactNode;
   actions: ReactNode;
+  /** It stands above every tab. */
+  note?: ReactNode;
   tabs: Tab[];
   aside: ReactNode;
 }
 
-export function Sheet({ address, name, type, facts, actions, tabs, aside }: SheetProps) {
+export function Sheet({ address, name, type, facts, actions, note, tabs, aside }: SheetProps) {
   const { tab: wanted } = useParams();
   const navigate = useNavigate();
   const open = wanted ? tabs.find((tab) => tab.name === wanted) : tabs[0];
@@ -54,6 +56,7 @@ export function Sheet({ address, name, type, facts, actions, tabs, aside }: Shee
       }
       actions={actions}
     >
+      {note}
       <Tabs
         value={open.name}
         onChange={(tab) => tab && tab !== open.name && navigate(to.dataset(address, tab))}

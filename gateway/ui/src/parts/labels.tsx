@@ -1,7 +1,7 @@
 // Small things that read the same on every page.
 import { Anchor, Badge, Group } from "@mantine/core";
 import { notifications } from "@mantine/notifications";
-import { Box, File, FileSpreadsheet, Layers, type LucideIcon, Table2, Tag, View } from "lucide-react";
+import { Box, File, FileSpreadsheet, Layers, type LucideIcon, Table2, Tag, View, Waypoints } from "lucide-react";
 import { Link } from "react-router";
 
 import { to } from "./links";
@@ -15,6 +15,7 @@ const KINDS: Record<string, LucideIcon> = {
   gateway_view: View,
   materialized_view: View,
   tabular_file: FileSpreadsheet,
+  graph: Waypoints,
   raw_file: File,
 };
 

@@ -12,7 +12,7 @@ import { counted } from "../parts/words";
 import { useMe } from "../session/me";
 import { type Connector, connectorOf, SCHEME, schemeOf, useConnectors } from "./connectors";
 import { draftOf } from "./draft";
-import { families } from "./kinds";
+import { families, schemeLike } from "./kinds";
 import { Reviews } from "./Reviews";
 import { SettingsForm } from "./SettingsForm";
 import { SourceDatasets } from "./SourceDatasets";
@@ -52,7 +52,9 @@ function NewSource({
   const [draft, setDraft] = useState(draftOf);
   const connector = connectorOf(connectors, schemeOf(draft.url) ?? picked);
   const choices = families(connectors);
-  const pick = (scheme: string) => {
+  const pick = (first: string) => {
+    const family = choices.find(({ schemes }) => schemes[0] === first);
+    const scheme = schemeLike(family?.schemes ?? [], schemeOf(draft.url)) ?? first;
     setPicked(scheme);
     setDraft({ ...draft, url: draft.url.replace(SCHEME, `${scheme}://`) });
   };

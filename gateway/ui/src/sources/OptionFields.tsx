@@ -6,6 +6,7 @@ import { FilterBox } from "../parts/FilterBox";
 import type { Connector } from "./connectors";
 import { type Draft, withValue } from "./draft";
 import { OptionInput, SecretInput } from "./inputs";
+import { declaringOf, usualOptionsOf } from "./kinds";
 import { TableOptions } from "./TableOptions";
 
 interface OptionFieldsProps {
@@ -16,18 +17,16 @@ interface OptionFieldsProps {
   secrets: string[];
 }
 
-/** An object store is seldom reached without these, so they show while the others are folded away. */
-const USUAL = ["endpoint", "region"];
-
 /** A field for each option in the connector's schema. */
 export function OptionFields({ connector, draft, onChange, secrets }: OptionFieldsProps) {
-  const [isOpen, setIsOpen] = useState(draft.tables.length > 0);
+  const declaring = declaringOf(connector.scheme);
+  const [isOpen, setIsOpen] = useState(draft.tables.length > 0 && !declaring);
   const [filter, setFilter] = useState("");
   const plain = (text: string) => text.toLowerCase().replaceAll("_", " ").trim();
   const shown = connector.options.filter((own) => plain(`${own.key} ${own.description ?? ""}`).includes(plain(filter)));
   const set = connector.options.filter(({ key }) => draft.values.get(key) || secrets.includes(key));
   const byTable = connector.options.filter((own) => own.isByTable);
-  const fields = isOpen ? shown : connector.options.filter(({ key }) => USUAL.includes(key));
+  const fields = isOpen ? shown : connector.options.filter(({ key }) => usualOptionsOf(connector.scheme).includes(key));
   const Chevron = isOpen ? ChevronDown : ChevronRight;
   return (
     <Stack>
@@ -55,8 +54,13 @@ export function OptionFields({ connector, draft, onChange, secrets }: OptionFiel
           />
         )}
       </Group>
-      {isOpen && byTable.length > 0 && (
-        <TableOptions options={byTable} entries={draft.tables} onChange={(tables) => onChange({ ...draft, tables })} />
+      {(isOpen || declaring) && byTable.length > 0 && (
+        <TableOptions
+          declaring={declaring}
+          options={byTable}
+          entries={draft.tables}
+          onChange={(tables) => onChange({ ...draft, tables })}
+        />
       )}
       {isOpen && !shown.length && <Text c="dimmed">No option has that in its name or description.</Text>}
       {fields.length > 0 && (

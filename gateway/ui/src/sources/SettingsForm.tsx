@@ -9,10 +9,20 @@ import { LeaveGuard } from "../parts/LeaveGuard";
 import { FormError } from "../parts/states";
 import { duration } from "../parts/words";
 import type { Connector } from "./connectors";
-import { type Draft, draftOf, nameFrom, PASSWORD, settingsOf, withLoginApart, withScheme, withValue } from "./draft";
+import {
+  type Draft,
+  draftOf,
+  nameFrom,
+  PASSWORD,
+  roleOf,
+  settingsOf,
+  withLoginApart,
+  withScheme,
+  withValue,
+} from "./draft";
 import { HarvestProgress } from "./HarvestProgress";
 import { BELOW, SecretInput } from "./inputs";
-import { kindOf, loginOf } from "./kinds";
+import { isScheduler, kindOf, loginOf } from "./kinds";
 import { OptionFields } from "./OptionFields";
 import type { Governed } from "./source";
 import classes from "./sources.module.css";
@@ -34,10 +44,15 @@ interface SettingsFormProps {
 /** Settings hold secrets, so they leave the cache of mutations as soon as the form is gone. */
 const FORGOTTEN = { gcTime: 0 };
 
+const ROLES = [
+  { value: "input", label: "Input" },
+  { value: "output", label: "Output" },
+];
+
 export function SettingsForm({ draft, onChange, connector, stored, verb, save, onSaved }: SettingsFormProps) {
   const stores = useStores().data?.map(({ name }) => name) ?? [];
   const settings = settingsOf(draft, connector, stored);
-  const connection = { ...settings, name: undefined, store: undefined };
+  const connection = { ...settings, name: undefined, store: undefined, role: undefined };
   const saving = useMutation({ ...FORGOTTEN, mutationFn: save });
   const testing = useMutation({
     ...FORGOTTEN,
@@ -47,7 +62,7 @@ export function SettingsForm({ draft, onChange, connector, stored, verb, save, o
   });
   // A result says nothing of other settings than those that were tested.
   const test = JSON.stringify(testing.variables) === JSON.stringify(connection) ? testing : undefined;
-  const text = (field: "name" | "url" | "user" | "store") => ({
+  const text = (field: "name" | "url" | "user" | "store" | "role") => ({
     inputWrapperOrder: BELOW,
     autoComplete: "off",
     spellCheck: false,
@@ -58,6 +73,8 @@ export function SettingsForm({ draft, onChange, connector, stored, verb, save, o
   const password = draft.values.get(PASSWORD);
   const secrets = stored?.secrets ?? [];
   const login = loginOf(connector?.scheme);
+  const role = roleOf(draft, connector, stored);
+  const outputDoes = isScheduler(connector?.scheme) ? "run jobs" : "write";
   const isEdited = JSON.stringify(settings) !== JSON.stringify(settingsOf(draftOf(stored), connector, stored));
   const tidied = (url: string) => withLoginApart({ ...draft, url: withScheme(url, connector) });
   // A new source's name follows its URL until another is typed.
@@ -97,7 +114,7 @@ export function SettingsForm({ draft, onChange, connector, stored, verb, save, o
                   <TextInput
                     {...text("user")}
                     label={login.user ?? "User"}
-                    description="An account that can only read"
+                    description={`An account that can ${role === "output" ? outputDoes : "only read"}`}
                   />
                 )}
                 <SecretInput
@@ -121,6 +138,15 @@ export function SettingsForm({ draft, onChange, connector, stored, verb, save, o
               description="A group of sources that a policy can name"
               data={[...new Set([...stores, draft.store])]}
             />
+            {role && (
+              <NativeSelect
+                {...text("role")}
+                value={role}
+                label="Role"
+                description={`An input is only read. In an output, vlake can also ${outputDoes} when it is asked to`}
+                data={ROLES}
+              />
+            )}
           </SimpleGrid>
           {connector && (
             <>

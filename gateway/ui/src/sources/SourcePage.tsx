@@ -75,7 +75,13 @@ function Shown({ source, tab: asked, error }: { source: Source; tab?: string; er
     </Button>
   );
   return (
-    <Page title={name} heading={heading} back={back} description={`Store: ${source.store}`} actions={actions}>
+    <Page
+      title={name}
+      heading={heading}
+      back={back}
+      description={`Store: ${source.store} · Role: ${source.role}`}
+      actions={actions}
+    >
       {harvest.isPending && <HarvestProgress source={name} askedAt={harvest.submittedAt} />}
       {!harvest.isPending && running > 0 && tab !== "settings" && <HarvestProgress source={name} />}
       <FormError error={harvest.error ?? error} />

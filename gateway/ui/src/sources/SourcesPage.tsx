@@ -106,6 +106,7 @@ function Row({ source, hasDetails, isHarvested }: { source: Source; hasDetails: 
             {kind && (
               <Text size="xs" c="dimmed">
                 {kind.label}
+                {source.role === "output" && ", output"}
               </Text>
             )}
           </div>

@@ -1,6 +1,7 @@
 // A source's settings while they are typed, and the request that they come to.
 import type { Schema } from "../api/types";
 import type { Connector } from "./connectors";
+import { canBeOutput, isScheduler } from "./kinds";
 import { splitKey } from "./patterns";
 import type { Governed } from "./source";
 
@@ -17,6 +18,8 @@ export interface Draft {
   url: string;
   store: string;
   user: string;
+  /** A new source has none until one is chosen. */
+  role?: string;
   /** Options and secrets, with the password. Empty is not set, or for a stored secret unchanged; null removes that. */
   values: ReadonlyMap<string, string | null>;
   tables: TableOption[];
@@ -29,6 +32,7 @@ export function draftOf(source?: Governed): Draft {
     url: source?.url ?? "",
     store: source?.store ?? "default",
     user: source?.user ?? "",
+    role: source?.role,
     values: new Map(all.filter((own) => !own.pattern).map((own) => [own.key, own.value])),
     tables: all.filter((own) => own.pattern),
   };
@@ -71,15 +75,23 @@ export function withLoginApart(draft: Draft): Draft {
   }
 }
 
+/** The role to show, if there is a choice. A scheduler runs jobs only as an output, so it starts as one. */
+export function roleOf(draft: Draft, connector?: Connector, stored?: Governed): string | undefined {
+  if (!canBeOutput(connector?.scheme) && stored?.role !== "output") return undefined;
+  return draft.role ?? (isScheduler(connector?.scheme) ? "output" : "input");
+}
+
 /** What differs from the stored source, or all that is set if there is none. */
 export function settingsOf(draft: Draft, connector?: Connector, stored?: Governed): Schema<"SourceSettings"> {
   // What was typed for another connector is not sent. With no connector, the gateway refuses the URL.
   const option = (key: string) => connector?.options.find((own) => own.key === key);
   const wanted = new Map([...draft.values].filter(([key, value]) => value && option(key)));
-  for (const { pattern, key, value } of draft.tables) {
-    if (pattern && value && option(key)?.isByTable) wanted.set(`${pattern}.${key}`, value);
-  }
   const had = new Map(Object.entries(stored?.options ?? {}));
+  for (const { pattern, key, value } of draft.tables) {
+    const whole = `${pattern}.${key}`;
+    // A stored `NAME.path` that is empty still declares a table.
+    if (pattern && (value || had.get(whole) === "") && option(key)?.isByTable) wanted.set(whole, value);
+  }
   const options = new Map([...wanted].filter(([key, value]) => had.get(key) !== value));
   for (const key of had.keys()) if (!wanted.has(key)) options.set(key, null);
   // The gateway drops the password by itself when it is told of another place for one.
@@ -91,11 +103,13 @@ export function settingsOf(draft: Draft, connector?: Connector, stored?: Governe
   const typed = { ...draft, url: withScheme(draft.url, connector) };
   const changed = (field: "name" | "url" | "store" | "user") =>
     typed[field].trim() === (stored?.[field] ?? "") ? undefined : typed[field].trim();
+  const role = roleOf(draft, connector, stored);
   return {
     name: changed("name"),
     url: changed("url"),
     store: changed("store"),
     user: changed("user"),
+    role: role === (stored?.role ?? "input") ? undefined : role,
     password: draft.values.get(PASSWORD) || undefined,
     options: options.size ? Object.fromEntries(options) : undefined,
   };

@@ -19,13 +19,15 @@ export const BELOW: Input.Wrapper.Props["inputWrapperOrder"] = ["label", "input"
 
 interface TextFieldProps extends FieldProps {
   isSecret?: boolean;
+  /** It has several lines from the start. */
+  isLong?: boolean;
   placeholder?: string;
   error?: string;
   autoFocus?: boolean;
 }
 
 /** A field of one line would lose the line breaks of a pasted certificate or key, so it grows to take them. */
-function TextField({ isSecret, onChange, ...given }: TextFieldProps) {
+function TextField({ isSecret, isLong, onChange, ...given }: TextFieldProps) {
   const [hasGrown, setHasGrown] = useState(false);
   const shared = {
     ...given,
@@ -35,9 +37,15 @@ function TextField({ isSecret, onChange, ...given }: TextFieldProps) {
     autoComplete: isSecret ? "new-password" : "off",
     onChange: (event: { currentTarget: { value: string } }) => onChange(event.currentTarget.value),
   };
-  if (hasGrown || given.value.includes("\n")) {
+  if (isLong || hasGrown || given.value.includes("\n")) {
     return (
-      <Textarea {...shared} rows={3} autoFocus={hasGrown} classNames={{ input: isSecret ? classes.masked : "" }} />
+      <Textarea
+        {...shared}
+        rows={3}
+        resize="vertical"
+        autoFocus={hasGrown}
+        classNames={{ input: isSecret ? classes.masked : "" }}
+      />
     );
   }
   const onPaste = (event: ClipboardEvent) => {
@@ -89,7 +97,10 @@ export function SecretInput({ isStored, value, onChange, ...field }: SecretInput
   );
 }
 
-export function OptionInput({ option, ...field }: FieldProps & { option: Option }) {
+/** These are typed over several lines, where Enter must not send the form. */
+const LONG = ["query", "columns", "fixed_params"];
+
+export function OptionInput({ option, hint, ...field }: FieldProps & { option: Option; hint?: string }) {
   const types = [option.type].flat();
   const choices = option.enum ?? (types.includes("boolean") ? ["true", "false"] : undefined);
   if (choices) {
@@ -114,5 +125,11 @@ export function OptionInput({ option, ...field }: FieldProps & { option: Option 
       />
     );
   }
-  return <TextField {...field} placeholder={types.includes("array") ? "Separated by commas" : undefined} />;
+  return (
+    <TextField
+      {...field}
+      isLong={LONG.includes(option.key)}
+      placeholder={types.includes("array") ? "Separated by commas" : hint}
+    />
+  );
 }

@@ -1,5 +1,22 @@
 // What the connectors that come with vlake are called. Any other goes by the name in its capabilities.
-import { Cloud, Database, FileBox, FolderOpen, type LucideIcon, Network, Plug, Server } from "lucide-react";
+import {
+  Braces,
+  CalendarClock,
+  Cloud,
+  Database,
+  FileBox,
+  FolderLock,
+  FolderOpen,
+  FolderSync,
+  Globe,
+  Grid3x3,
+  Hexagon,
+  type LucideIcon,
+  Network,
+  Plug,
+  Server,
+  Waypoints,
+} from "lucide-react";
 
 import type { Connector } from "./connectors";
 
@@ -17,11 +34,25 @@ const KNOWN: [scheme: string, label: string, icon: LucideIcon, example: string][
   ["sqlite", "SQLite", FileBox, "/srv/data/app.db"],
   ["cassandra", "Cassandra", Network, "host:9042/keyspace"],
   ["scylla", "ScyllaDB", Network, "host:9042/keyspace"],
+  ["hbase", "HBase", Grid3x3, "rest-gateway:8080"],
+  ["hbase+https", "HBase", Grid3x3, "rest-gateway:8080"],
+  ["hive", "Hive, Impala", Hexagon, "metastore:9083"],
   ["file", "Local files", FolderOpen, "/srv/data"],
   ["hdfs", "HDFS", Server, "namenode:8020/folder"],
   ["s3", "S3", Cloud, "bucket/folder"],
   ["az", "Azure Storage", Cloud, "container/folder"],
   ["gs", "Google Cloud", Cloud, "bucket/folder"],
+  ["sftp", "SFTP", FolderLock, "host/folder/"],
+  ["ftp", "FTP", FolderSync, "host/folder/"],
+  ["ftps", "FTPS", FolderSync, "host/folder/"],
+  ["https", "Web files", Globe, "host/folder/"],
+  ["http", "Web files", Globe, "host/folder/"],
+  ["api+https", "JSON API", Braces, "host/v1/"],
+  ["api+http", "JSON API", Braces, "host/v1/"],
+  ["sparql+https", "SPARQL endpoint", Waypoints, "host/sparql"],
+  ["sparql+http", "SPARQL endpoint", Waypoints, "host/sparql"],
+  ["jobs+https", "Scheduler", CalendarClock, "host:8080/"],
+  ["jobs+http", "Scheduler", CalendarClock, "host:8080/"],
 ];
 
 export function kindOf(scheme: string, connectors?: Connector[]): Kind {
@@ -39,6 +70,43 @@ const LOGINS = new Map([
 
 /** What a source's user and password are called where it lives. */
 export const loginOf = (scheme = "") => LOGINS.get(scheme) ?? { user: "User", password: "Password" };
+
+/** A scheme without its transport: `api` for `api+https`. */
+const baseOf = (scheme = "") => scheme.replace(/\+.*/, "");
+
+const OUTPUTS = ["postgres", "postgresql", "file", "hdfs", "s3", "gs", "az", "jobs"];
+
+export const canBeOutput = (scheme?: string): boolean => OUTPUTS.includes(baseOf(scheme));
+
+export const isScheduler = (scheme?: string): boolean => baseOf(scheme) === "jobs";
+
+const USUAL = new Map([
+  ["sftp", ["host_key", "private_key"]],
+  ["api", ["token"]],
+  ["hive", ["locations"]],
+  ["jobs", ["template"]],
+]);
+
+/** The options that a source is seldom reached without. */
+export const usualOptionsOf = (scheme: string): string[] => USUAL.get(baseOf(scheme)) ?? ["endpoint", "region"];
+
+const DECLARED = new Map([
+  [
+    "api",
+    "A name with a path is a table, and further rows give its other options. With none, the URL is the one table.",
+  ],
+  ["sparql", "A name with a SELECT as its query is a table, beside the graph itself."],
+  ["hbase", "Give a table's columns, such as: id text from :key, age bigint from info:age#b"],
+]);
+
+/** How its tables are declared, where `NAME.key` options do that. */
+export const declaringOf = (scheme: string): string | undefined => DECLARED.get(baseOf(scheme));
+
+/** The scheme of a family that keeps a URL's transport, so that `http` becomes `api+http`. */
+export function schemeLike(schemes: string[], present?: string): string | undefined {
+  const transport = (scheme?: string) => scheme?.split("+").at(-1);
+  return schemes.find((own) => transport(own) === transport(present));
+}
 
 interface Family {
   label: string;

@@ -13,6 +13,7 @@ const CONTENT_TYPES = [
   "table",
   "view",
   "tabular_file",
+  "graph",
   "raw_file",
   "text/csv",
   "application/pdf",
