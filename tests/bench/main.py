@@ -6,6 +6,7 @@ import sys
 import access
 import cassandra
 import catalog
+import connectors
 import federated
 import growth
 import harvest
@@ -60,6 +61,8 @@ def _measure(chosen: options.Options, results: report.Results) -> None:
         results.rows += cassandra.measure(chosen)
     if "hdfs" in chosen.benchmarks:
         results.rows += hdfs.measure(chosen)
+    if set(options.CONNECTORS) & set(chosen.benchmarks):
+        connectors.measure(chosen, results)
     if "pollock" in chosen.benchmarks:
         pollock.measure(results)
     if "csv" in chosen.benchmarks:
@@ -92,6 +95,8 @@ def _notes(chosen: options.Options) -> list[str]:
         notes.append(cassandra.NOTE)
     if "hdfs" in chosen.benchmarks:
         notes.append(hdfs.NOTE)
+    if set(options.CONNECTORS) & set(chosen.benchmarks):
+        notes.append(connectors.NOTE)
     if "pollock" in chosen.benchmarks:
         notes.append(pollock.NOTE)
     if "csv" in chosen.benchmarks:

@@ -21,11 +21,15 @@ def peak_bytes(pid: int) -> int:
     return int(psutil.Process(pid).memory_info().rss)
 
 
+def allowed(baseline: float) -> float:
+    """The most megabytes that count as no more than the baseline."""
+    return baseline + max(baseline * NOISE_SHARE, NOISE_MEGABYTES)
+
+
 def no_more(measure: str, megabytes: float, baseline: float) -> Row:
     """The row for a peak that should not exceed the baseline in the row above."""
-    allowed = baseline + max(baseline * NOISE_SHARE, NOISE_MEGABYTES)
-    target = f"no more, within noise ({allowed:.0f} MB)"
-    return Row(measure, f"{megabytes:.0f} MB", target, megabytes <= allowed)
+    target = f"no more, within noise ({allowed(baseline):.0f} MB)"
+    return Row(measure, f"{megabytes:.0f} MB", target, megabytes <= allowed(baseline))
 
 
 def flat(part: str, quarter: float, whole: float) -> list[Row]:

@@ -5,9 +5,12 @@ Run as a script, it checks the arguments and prints the servers and programs tha
 
 import argparse
 import math
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
+# Each is named as its server, and has --connector-rows divided by its number.
+CONNECTORS = {"shares": 1, "api": 20, "sparql": 40, "hbase": 20, "hive": 4}
 SERVERS: dict[str, list[str]] = {
     "load": ["postgres", "mysql"],
     "lineitem": ["postgres"],
@@ -20,6 +23,7 @@ SERVERS: dict[str, list[str]] = {
     "harvest": ["postgres", "mysql"],
     "cassandra": ["cassandra"],
     "hdfs": ["hdfs"],
+    **{name: [name] for name in CONNECTORS},
     "pollock": [],
     "csv": [],
     "access": [],
@@ -52,6 +56,11 @@ MAX_TIMEOUT = 600
 TARGET_SCALE = 1
 CASSANDRA_ROWS = 1_000_000
 HDFS_MEGABYTES = 500
+CONNECTOR_ROWS = 1_000_000
+# The rows for SPARQL come in thousands.
+MIN_CONNECTOR_ROWS = 1000 * CONNECTORS["sparql"]
+# The lab's Hive holds a whole answer in its heap, and ends if that is full.
+MAX_HIVE_ROWS = 1_000_000
 CSV_MEGABYTES = 700
 ACCESS_DATASETS = 100_000
 ACCESS_POLICIES = 10_000
@@ -76,6 +85,7 @@ class Options:
     tables: int
     rows: int
     megabytes: int
+    connector_rows: int
     csv_megabytes: int
     datasets: int
     policies: int
@@ -103,7 +113,7 @@ def parse() -> Options:
         description="Measure the release binary that VLAKE_BIN names, beside its baselines.",
         epilog="VLAKE_LAB_POSTGRES and VLAKE_LAB_MYSQL name servers by an administrator's URL, "
         "and VLAKE_LAB_KAFKA a broker as kafka://HOST:PORT. "
-        "A server that is not named comes from docker/lab, as Cassandra and HDFS always do. "
+        "A server that is not named comes from docker/lab, as all the others always do. "
         "The TPC-H tables stay in a server until `docker/lab down`, which this runs for the "
         "servers that it started. `load` only loads the tables, and leaves the servers up.",
     )
@@ -134,6 +144,12 @@ def parse() -> Options:
         type=int,
         default=HDFS_MEGABYTES,
         help="size of the CSV in HDFS (%(default)s)",
+    )
+    parser.add_argument(
+        "--connector-rows",
+        type=int,
+        default=CONNECTOR_ROWS,
+        help="rows for shares; hive has 1/4, api and hbase 1/20, and sparql 1/40 (%(default)s)",
     )
     parser.add_argument(
         "--csv-megabytes",
@@ -173,6 +189,8 @@ def parse() -> Options:
         parser.error("--runs, --tables, --megabytes and --csv-megabytes must be at least 1")
     if args.rows < 4:
         parser.error("--rows must be at least 4")
+    if args.connector_rows < MIN_CONNECTOR_ROWS:
+        parser.error(f"--connector-rows must be at least {MIN_CONNECTOR_ROWS}")
     if args.datasets < 100 or args.policies < 20:
         parser.error("--datasets must be at least 100, and --policies at least 20")
     if args.resources < MIN_RESOURCES or args.events < 1:
@@ -193,6 +211,7 @@ def parse() -> Options:
         args.tables,
         args.rows,
         args.megabytes,
+        args.connector_rows,
         args.csv_megabytes,
         args.datasets,
         args.policies,
@@ -229,6 +248,10 @@ def _obstacle(benchmark: str, args: argparse.Namespace) -> str | None:
         return f"none of these --engines takes part in {benchmark}"
     if benchmark == "growth" and args.scale / GROWTH < MIN_SCALE:
         return f"growth needs a --scale of at least {MIN_SCALE * GROWTH:g}"
+    if benchmark == "hive" and args.connector_rows > (most := MAX_HIVE_ROWS * CONNECTORS["hive"]):
+        return f"hive needs --connector-rows of at most {most}"
+    if benchmark == "shares" and not (shutil.which("curl") and shutil.which("sftp")):
+        return "shares needs curl and OpenSSH's sftp"
     if benchmark in ("catalog", "web") and not all(path.is_file() for path in VSSO_FILES):
         names = " and ".join(path.name for path in VSSO_FILES)
         origin = "spec/ of github.com/w3c/vsso"

@@ -1,4 +1,4 @@
-"""Invented sensor readings, for Cassandra and for CSV.
+"""Invented sensor readings, for the benchmarks of single connectors.
 
 A row depends only on its number. So the expected answers come from the query that generates the
 rows, and never from a stored copy.
@@ -10,8 +10,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import pyarrow as pa
+from pyarrow import csv
+
 import peer
 from checksums import Layout
+from report import BenchError
 
 LAYOUT = Layout(
     name="readings",
@@ -26,10 +30,22 @@ LAYOUT = Layout(
         "taken_at": "timestamp",
     },
 )
+SCHEMA = pa.schema(
+    {
+        "device": pa.int64(),
+        "seq": pa.int32(),
+        "celsius": pa.float64(),
+        "healthy": pa.bool_(),
+        "note": pa.string(),
+        "serviced": pa.date32(),
+        "taken_at": pa.timestamp("us"),
+    }
+)
 ROWS_A_DEVICE = 10
 # Keys of one length let a sample tell the size of a whole file.
 FIRST_DEVICE = 1_000_000_000
 SAMPLE_ROWS = 10_000
+ROWS_AT_ONCE = 2_000
 
 
 def relation(rows: int) -> str:
@@ -57,14 +73,41 @@ def scratch_folder() -> Iterator[Path]:
         yield Path(folder).resolve()
 
 
+def write(path: Path, rows: int, form: str) -> None:
+    """Write the first rows in a format of DuckDB's `COPY`, which its options may follow."""
+    _copy(f"FROM {relation(rows)}", path, form)
+
+
 def write_csv(path: Path, rows: int) -> None:
     """Write the first rows under a header."""
-    _copy(f"FROM {relation(rows)}", path, "csv, HEADER")
+    write(path, rows, "csv, HEADER")
 
 
 def write_json(path: Path, rows: int) -> None:
     """Write an object a line. Times are numbers, which Cassandra reads alike in every zone."""
     _copy(f"SELECT * REPLACE (epoch_ms(taken_at) AS taken_at) FROM {relation(rows)}", path, "json")
+
+
+def as_text(rows: str) -> Iterator[list[tuple[str, ...]]]:
+    """A relation's rows, some at a time, with every value as text."""
+    with peer.connect() as engine:
+        engine.execute(f"SELECT COLUMNS(*)::varchar FROM {rows}")
+        while some := engine.fetchmany(ROWS_AT_ONCE):
+            yield some
+
+
+def from_tabs(printed: bytes) -> list[pa.RecordBatch]:
+    """The readings that a client has printed, a line each, with tabs between their values."""
+    try:
+        table = csv.read_csv(
+            pa.BufferReader(printed),
+            csv.ReadOptions(column_names=SCHEMA.names),
+            csv.ParseOptions(delimiter="\t"),
+            csv.ConvertOptions(column_types=SCHEMA),
+        )
+    except pa.ArrowInvalid as error:
+        raise BenchError(f"a client did not print readings: {error}") from error
+    return list(table.to_batches())
 
 
 def rows_in_csv(megabytes: int) -> int:
