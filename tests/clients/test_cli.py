@@ -60,6 +60,8 @@ LISTINGS = {
     "stale": None,
     "store list": "default",
     "tag list": "money",
+    "task list": None,
+    "task runs": None,
     "template list": None,
     "user list": "ana",
     "user token list ana": "id",

@@ -6,6 +6,7 @@ mod folder;
 mod gateway;
 mod keyspace;
 mod relay;
+mod scripted;
 
 use std::path::PathBuf;
 use std::process::Command;
@@ -19,6 +20,7 @@ pub use folder::{Folder, option_of};
 pub use gateway::Gateway;
 pub use keyspace::{Keyspace, driver, insert_json};
 pub use relay::Relay;
+pub use scripted::Scripted;
 
 /// A setting that `make test` gives. Without it a test fails.
 pub fn setting(name: &str) -> String {
@@ -46,7 +48,7 @@ pub fn output_of(command: &mut Command) -> String {
 }
 
 /// For a database, a keyspace or a folder that one test has to itself.
-fn unique_name() -> String {
+pub fn unique_name() -> String {
     format!("test_{}", &uuid::Uuid::new_v4().simple().to_string()[..12])
 }
 

@@ -13,13 +13,13 @@ use vlake_files::FilesConnector;
 use vlake_tests::{Database, Folder, Keyspace, Relay, Server, option_of};
 
 #[track_caller]
-fn holds(connector: impl Connector + 'static, fixture: &dyn Fixture) {
+pub fn holds(connector: impl Connector + 'static, fixture: &dyn Fixture) {
     if let Err(failures) = conformance::run(&Registry::default().with(connector), fixture) {
         panic!("{failures}");
     }
 }
 
-fn quoted(text: &str, mark: &str) -> String {
+pub fn quoted(text: &str, mark: &str) -> String {
     format!("{mark}{}{mark}", text.replace(mark, &mark.repeat(2)))
 }
 
@@ -47,7 +47,7 @@ fn script(table: &Table, mark: &str, literal: impl Fn(&DataType, &Value) -> Stri
 }
 
 /// As standard SQL writes it.
-fn literal(data_type: &DataType, value: &Value) -> String {
+pub fn literal(data_type: &DataType, value: &Value) -> String {
     match (data_type, value) {
         (DataType::Binary, Value::String(digits)) => format!("X'{digits}'"),
         (_, Value::String(text)) => quoted(text, "'"),
@@ -70,11 +70,11 @@ fn special_text(native: &str) -> Option<Vec<Value>> {
     and_null(values)
 }
 
-fn and_null(values: Value) -> Option<Vec<Value>> {
+pub fn and_null(values: Value) -> Option<Vec<Value>> {
     Some([values.as_array()?, &[Value::Null][..]].concat())
 }
 
-fn set_reachable(relay: &Relay, reachable: bool) {
+pub fn set_reachable(relay: &Relay, reachable: bool) {
     if reachable { relay.mend() } else { relay.cut_after(0) }
 }
 
@@ -257,7 +257,7 @@ fn cassandra() {
     holds(vlake_cassandra::CassandraConnector, &Cassandra(keyspace, relay));
 }
 
-fn parquet(table: &Table) -> (String, Vec<u8>) {
+pub fn parquet(table: &Table) -> (String, Vec<u8>) {
     let properties = WriterProperties::builder().set_max_row_group_row_count(Some(10_000)).build();
     let schema = Arc::clone(table.rows.schema_ref());
     let mut writer = ArrowWriter::try_new(Vec::new(), schema, Some(properties)).unwrap();

@@ -22,11 +22,14 @@ fn crates() -> Vec<(String, BTreeSet<String>)> {
 
 #[test]
 fn only_these_crates_depend_on_each_library() {
-    let allowed: [(&[&str], &[&str]); 12] = [
+    let allowed: [(&[&str], &[&str]); 15] = [
         (&["pgwire"], &["gateway/pg-wire"]),
         (&["arrow-flight", "tonic"], &["gateway/flight"]),
         (&["vlake-planner"], &["gateway/lake"]),
-        (&["oxigraph", "oxrdf", "vlake-ontology"], &["catalog/graph", "catalog/ontology", "catalog/shapes"]),
+        (&["oxigraph", "vlake-ontology"], &["catalog/graph", "catalog/ontology", "catalog/shapes"]),
+        (&["oxrdf"], &["catalog/", "connectors/triples", "connectors/sparql", "connectors/files"]),
+        (&["vlake-files"], &["gateway/cli", "connectors/hive", "connectors/json-api"]),
+        (&["vlake-net", "russh", "suppaftp", "thrift"], &["connectors/"]),
         (&["tantivy"], &["catalog/search"]),
         (&["rdkafka"], &["catalog/ingest"]),
         (&["vlake-graph", "vlake-policy"], &["catalog/", "gateway/lake", "gateway/api", "gateway/cli"]),
@@ -35,7 +38,17 @@ fn only_these_crates_depend_on_each_library() {
         (&["tokio-postgres", "mysql_common", "scylla", "object_store", "hdfs-native"], &["connectors/"]),
         (&["vlake-connector", "vlake-sql"], &["connectors/", "gateway/"]),
         (
-            &["vlake-postgres", "vlake-mysql", "vlake-sqlite", "vlake-cassandra", "vlake-files"],
+            &[
+                "vlake-postgres",
+                "vlake-mysql",
+                "vlake-sqlite",
+                "vlake-cassandra",
+                "vlake-hbase",
+                "vlake-hive",
+                "vlake-json-api",
+                "vlake-sparql",
+                "vlake-scheduler",
+            ],
             &["gateway/cli"],
         ),
     ];

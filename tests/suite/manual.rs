@@ -34,6 +34,7 @@ fn the_tables_of_capabilities_and_types_are_the_connectors_own() {
             None => kinds.push((own, vec![scheme])),
         }
     }
+    kinds.retain(|(kind, _)| kind["types"] != json!([]));
     kinds.sort_by_key(|(kind, _)| kind["name"].as_str());
 
     let text = |value: &Value| match value {

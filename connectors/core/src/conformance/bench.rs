@@ -46,7 +46,8 @@ impl<'a> Bench<'a> {
         let rows = |count: usize, text: &dyn Fn(usize) -> String| -> Vec<_> {
             (1..=count).map(|id| vec![json!(id), json!(id % 3), json!(text(id))]).collect()
         };
-        let odd_columns = [("Key", integer), ("select", integer), ("a \"b\".c 'd' `é`?", text)];
+        let [key, number, words] = fixture.odd_column_names();
+        let odd_columns = [(key, integer), (number, integer), (words, text)];
         let mut typed = Vec::new();
         for (at, own @ (native, data_type)) in claims.types.iter().enumerate() {
             let usual = || [examples::of_type(data_type), vec![Json::Null]].concat();

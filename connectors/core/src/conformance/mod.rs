@@ -34,6 +34,11 @@ pub trait Fixture {
         "Odd \"Name\"; it's `é`"
     }
 
+    /// Likewise, for three columns.
+    fn odd_column_names(&self) -> [&str; 3] {
+        ["Key", "select", "a \"b\".c 'd' `é`?"]
+    }
+
     /// The size of the table for splits and faults: enough to be split, and more than the buffers between the
     /// source and its reader can hold.
     fn large_rows(&self) -> usize {

@@ -1,0 +1,167 @@
+//! A written table gives nobody more than its inputs do.
+
+use serde_json::{Value, json};
+use vlake_tests::{Client, Gateway, Server, assert_has, assert_lacks};
+
+use super::{allow, files_of, output, start, with_folder, write};
+
+/// Everyone reads both sources, and sees personal data as its hash.
+fn masked() -> (Gateway, Client) {
+    let gateway = with_folder();
+    gateway.tag("personal", json!({}));
+    gateway.curate("hr.staff", json!({"column_tags": {"email": ["personal"]}}));
+    gateway.policy("read", json!({"effect": "allow", "to": ["*"], "on": {"store": "default"}}));
+    gateway.policy(
+        "personal",
+        json!({"effect": "mask", "to": ["*"], "except": ["hr"], "on": {"tag": "personal"}, "mask": "hash"}),
+    );
+    let ana = gateway.user("ana");
+    (gateway, ana)
+}
+
+#[track_caller]
+fn widens(user: &Client, sql: &str) -> String {
+    let problem = user.refused("POST /v1/writes", json!({"sql": sql, "into": "out.t", "replace": true}));
+    problem.is("forbidden", &["more than they may read"]).detail.clone()
+}
+
+#[test]
+fn tags_follow_their_columns_and_whatever_would_undo_a_mask_is_refused() {
+    let (mut gateway, _) = masked();
+    gateway.view("contacts", "SELECT id, email AS address FROM hr.staff");
+    write(
+        &gateway,
+        "SELECT c.id, address AS mail, pay * 2 AS twice FROM views.contacts c JOIN hr.staff s ON c.id = s.id",
+        "out.t",
+    );
+    gateway.restart();
+    assert_eq!(gateway.get("/v1/datasets/out.t")["column_tags"], json!({"mail": ["personal"]}));
+    let bo = gateway.user("bo");
+    assert_eq!(
+        bo.rows("SELECT mail, twice FROM out.t ORDER BY id"),
+        bo.rows("SELECT email, pay * 2 FROM hr.staff ORDER BY id")
+    );
+    assert_lacks(&bo.text("/v1/datasets/out.t/content", "*/*"), &["a.test"]);
+    for sql in [
+        "SELECT substr(email, 1, 1) AS first FROM hr.staff",
+        "SELECT name FROM hr.staff WHERE email LIKE 'a%'",
+        "SELECT name FROM hr.staff ORDER BY email",
+        "SELECT a.name FROM hr.staff a JOIN (SELECT 'ana@a.test' AS e) b ON a.email = b.e",
+        "SELECT name FROM hr.staff WHERE id IN (SELECT id FROM hr.staff WHERE email LIKE 'a%')",
+        "SELECT name FROM hr.staff s WHERE EXISTS (SELECT 1 FROM views.contacts c WHERE c.id = s.id AND address > 'b')",
+        "SELECT count(*) FILTER (WHERE email LIKE 'a%') AS n FROM hr.staff",
+        "SELECT name, rank() OVER (ORDER BY email) AS r FROM hr.staff",
+        "SELECT name FROM hr.staff UNION ALL SELECT email FROM hr.staff",
+        "SELECT unnest(string_to_array(email, '@')) AS part FROM hr.staff",
+        "WITH m AS (SELECT reverse(email) AS e FROM hr.staff) SELECT e FROM m",
+    ] {
+        assert_has(&widens(&gateway, sql), &["\"email\""]);
+    }
+    write(&gateway, "SELECT site, sum(pay) AS pay FROM hr.staff GROUP BY site", "out.totals");
+    assert_eq!(bo.column("SELECT pay FROM out.totals ORDER BY site"), json!([40, 20]));
+    gateway
+        .refused("POST /v1/writes", json!({"sql": "SELECT * FROM out.t", "into": "out.t", "replace": true}))
+        .is("invalid_request", &["itself"]);
+}
+
+#[test]
+fn a_denial_a_filter_or_a_missing_allow_on_an_input_refuses_the_write() {
+    let gateway = with_folder();
+    let (writer, north) = (gateway.user("writer"), gateway.user("north"));
+    allow(&gateway, "writer-in", "writer", &["read"], "hr");
+    allow(&gateway, "writer-out", "writer", &["modify"], "out");
+    allow(&gateway, "readers", "north", &["read"], "out");
+    assert_lacks(&widens(&writer, "SELECT id FROM hr.staff"), &["north"]);
+    assert_has(&widens(&gateway, "SELECT count(*) FROM hr.staff"), &["north", "may not be read"]);
+    allow(&gateway, "north-in", "north", &["read"], "hr");
+    gateway.policy(
+        "own",
+        json!({"effect": "deny", "to": ["north"], "on": {"dataset": "hr.staff"}, "columns": ["pay"]}),
+    );
+    widens(&writer, "SELECT * FROM hr.staff");
+    gateway.policy(
+        "own",
+        json!({"effect": "filter", "to": ["north"], "on": {"dataset": "hr.staff"}, "rows": "site = 'north'"}),
+    );
+    widens(&writer, "SELECT id, site FROM hr.staff");
+    assert!(files_of(&gateway).is_empty());
+
+    // A filter on a tag follows, to a table that is only some of its rows and columns.
+    gateway.tag("by_site", json!({}));
+    gateway.curate("hr.staff", json!({"tags": ["by_site"]}));
+    gateway.policy(
+        "own",
+        json!({"effect": "filter", "to": ["north"], "on": {"tag": "by_site"}, "rows": "site = 'north'"}),
+    );
+    widens(&writer, "SELECT id, 'north' AS site FROM hr.staff");
+    widens(&writer, "SELECT site, sum(pay) OVER () AS pay FROM hr.staff");
+    write(&writer, "SELECT id, site FROM hr.staff WHERE id < 3", "out.t");
+    assert_eq!(north.column("SELECT id FROM out.t"), json!([1]));
+}
+
+#[test]
+fn it_closes_when_its_inputs_do_until_their_steward_releases_it() {
+    let (gateway, ana) = masked();
+    let (keeper, totals) = (gateway.user("keeper"), "SELECT sum(pay) AS pay FROM hr.staff");
+    allow(&gateway, "keeper", "keeper", &["govern"], "out");
+    write(&gateway, totals, "out.t");
+    write(&gateway, "SELECT pay FROM out.t", "out.further");
+    assert_eq!(ana.column("SELECT pay FROM out.further"), json!([60]));
+    gateway.policy(
+        "pay",
+        json!({"effect": "deny", "to": ["*"], "on": {"dataset": "hr.staff"}, "columns": ["pay"]}),
+    );
+    for table in ["t", "further"] {
+        ana.fails(&format!("SELECT pay FROM out.{table}")).is("not_found", &[]);
+    }
+    ana.refused("GET /v1/datasets/out.t/content", Value::Null).is("not_found", &[]);
+    assert_eq!(ana.each("/v1/datasets?source=out", "name"), json!([]));
+
+    let release = json!({"effect": "allow", "to": ["*"], "on": {"dataset": "out.t"}, "trust_view": true});
+    keeper
+        .refused("PUT /v1/policies/release", release.clone())
+        .is("forbidden", &["steward of what it shows"]);
+    gateway.policy("release", release);
+    write(&gateway, totals, "out.t");
+    assert_eq!(ana.column("SELECT pay FROM out.further"), json!([60]));
+    widens(&gateway, "SELECT pay FROM hr.staff");
+    assert_lacks(&ana.text("/v1/catalog", "text/turtle"), &["decisive"]);
+}
+
+#[test]
+fn neither_a_view_nor_a_rename_at_the_output_opens_what_is_closed() {
+    let (gateway, mart) = (with_folder(), Server::Postgres.database(""));
+    output(&gateway, "mart", &mart.url);
+    write(&gateway, "SELECT pay FROM hr.staff", "mart.t");
+    mart.run("CREATE VIEW v AS TABLE t; ALTER TABLE t RENAME TO u");
+    gateway.harvest("mart");
+    allow(&gateway, "mart", "*", &["read"], "mart");
+    allow(&gateway, "out", "*", &["read"], "out");
+    write(&gateway, "SELECT pay FROM hr.staff", "out.t");
+    std::fs::rename(gateway.file("out/t.parquet"), gateway.file("out/u.parquet")).unwrap();
+    gateway.harvest("out");
+    let ana = gateway.user("ana");
+    for table in ["mart.u", "mart.v", "out.u"] {
+        ana.fails(&format!("SELECT pay FROM {table}")).is("not_found", &[]);
+    }
+}
+
+#[test]
+fn a_table_that_is_published_just_before_a_crash_has_its_restrictions() {
+    let ((mut gateway, _), mart) = (masked(), Server::Postgres.database(""));
+    output(&gateway, "mart", &mart.url);
+    // The trigger makes the last statement of a replacement wait, which comes after the catalog has been told.
+    write(&gateway, "SELECT name FROM hr.staff", "mart.t");
+    mart.run(
+        "CREATE FUNCTION slow() RETURNS event_trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_sleep(3); END';
+         CREATE EVENT TRIGGER slow ON sql_drop EXECUTE FUNCTION slow()",
+    );
+    start(&gateway, "SELECT email AS name FROM hr.staff", "mart.t");
+    vlake_tests::eventually("it is being published", || !mart.running("DROP TABLE").is_empty());
+    gateway.restart();
+    vlake_tests::eventually("it is published", || mart.run("SELECT max(name) FROM t") == [["bo@a.test"]]);
+    gateway.harvest("mart");
+    let shown = gateway.user("bo").rows("SELECT name FROM mart.t");
+    assert_eq!(shown.as_array().unwrap().len(), 3);
+    assert_lacks(&shown.to_string(), &["a.test"]);
+}
