@@ -10,7 +10,7 @@ use crate::{Catalog, Head, Result, Snapshot};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Making {
-    /// A digest of the query's text.
+    /// A digest of the query, with its parameters, its views and its inputs. It is empty while it is being changed.
     pub query: String,
     pub inputs: Vec<Input>,
 }
@@ -26,6 +26,9 @@ pub struct Input {
     pub copies: BTreeSet<String>,
     /// What was written is some of this dataset's rows and columns, under their own names, and nothing else.
     pub is_excerpt: bool,
+    /// What it was itself made from when it was read, which a later write of it does not undo.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub made: Option<Making>,
 }
 
 impl Catalog {

@@ -1,5 +1,6 @@
 //! What the graph holds, as plain values.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
@@ -166,6 +167,14 @@ impl Head {
             curation: Curation::default(),
             facts: Facts::default(),
         }
+    }
+
+    /// What a steward's trust is bound to: the dataset as it was harvested, and the query that wrote it.
+    pub fn trusted_state(&self) -> Cow<'_, str> {
+        self.facts
+            .making
+            .as_ref()
+            .map_or(self.digest.as_str().into(), |own| format!("{}/{}", self.digest, own.query).into())
     }
 
     pub fn is_harvested(&self) -> bool {

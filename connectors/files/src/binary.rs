@@ -11,7 +11,7 @@ use orc_rust::projection::ProjectionMask;
 use orc_rust::{ArrowReaderBuilder, TimestampPrecision};
 use tokio::runtime::Handle;
 use vlake_connector::batch::BATCH_ROWS;
-use vlake_connector::{Error, Result};
+use vlake_connector::{Error, ErrorKind, Result};
 
 use crate::format::Format;
 use crate::store::{File, Store};
@@ -38,6 +38,15 @@ fn damaged(format: &str, cause: impl std::error::Error + 'static) -> Error {
     own.unwrap_or_else(|| {
         Error::failed(format!("the file is not {format}, or is damaged or cut short")).quoting(cause)
     })
+}
+
+fn of_orc(cause: arrow::error::ArrowError) -> Error {
+    let why = "a timestamp has nanoseconds, or lies too far off, and cannot be read exactly";
+    if cause.to_string().contains("while decoding timestamp") {
+        Error::new(ErrorKind::Value, why)
+    } else {
+        damaged("ORC", cause)
+    }
 }
 
 impl Binary {
@@ -99,11 +108,7 @@ impl Binary {
             let columns = ProjectionMask::named_roots(builder.file_metadata().root_data_type(), &names);
             builder = builder.with_projection(columns);
         }
-        Ok(Opened {
-            schema,
-            rows,
-            batches: Box::new(builder.build().map(|batch| batch.map_err(|cause| damaged("ORC", cause)))),
-        })
+        Ok(Opened { schema, rows, batches: Box::new(builder.build().map(|batch| batch.map_err(of_orc))) })
     }
 
     /// The file format is the stream format between a mark and a footer.

@@ -38,6 +38,10 @@ impl Storage {
         Store::open(config, None, files).await.map(Self)
     }
 
+    pub async fn probe(&self) -> Result<()> {
+        self.0.probe().await
+    }
+
     /// Those that are not hidden or empty, at any depth. A folder that is not there has none.
     pub async fn files(&self, folder: &str) -> Result<Vec<File>> {
         let mut listing = match self.0.list(folder, &|_| Descent::Whole).await {

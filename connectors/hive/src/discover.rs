@@ -40,6 +40,7 @@ pub async fn harvest(hive: &Hive) -> Result<Metadata> {
             "give the option locations, the URLs of the tables' folders, such as {example}"
         )));
     }
+    hive.locations.check().await?;
     let mut metadata =
         Metadata { default_schema: default_schema.map(|own| own.to_lowercase()), ..Metadata::default() };
     for table in &tables {

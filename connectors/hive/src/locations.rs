@@ -65,6 +65,15 @@ impl Locations {
         found.ok_or_else(|| "lies outside the source's locations, or in a hidden folder of them".into())
     }
 
+    /// Fails unless each can be reached.
+    pub async fn check(&self) -> Result<()> {
+        for (at, root) in self.roots.iter().enumerate() {
+            let opened = async { self.storage(at).await?.probe().await };
+            opened.await.map_err(|error| error.quoting(&root.prefix))?;
+        }
+        Ok(())
+    }
+
     pub async fn storage(&self, root: usize) -> Result<&Storage> {
         let root =
             self.roots.get(root).ok_or_else(|| Error::failed("the source's locations have changed"))?;

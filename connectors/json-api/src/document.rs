@@ -48,9 +48,11 @@ fn only_array<'a>(top: &Object<'a>) -> Result<&'a str> {
             |value: &str| value.strip_prefix('[').is_some_and(|own| own.trim_start().starts_with(mark));
         Vec::from_iter(top.members().filter(|(_, value)| begins(value)))
     };
+    let is_usual = |key: &str| ["data", "items", "results", "records", "rows", "value"].contains(&key);
     match (&starting('{')[..], &starting(']')[..]) {
         // Beside an empty one, an array of objects may be a list of errors or links.
-        ([(_, value)], _) | ([], [(_, value), ..]) => Ok(value),
+        ([(key, value)], empty) if is_usual(key) || !empty.iter().any(|(own, _)| is_usual(own)) => Ok(value),
+        ([], [(_, value), ..]) => Ok(value),
         _ => {
             let keys = Vec::from_iter(top.members().take(20).map(|(key, _)| key)).join(", ");
             Err(Error::config("the answer has no one array of records; give its place as records")
@@ -103,12 +105,16 @@ impl<'a> Page<'a> {
         Ok(text.filter(|own| !own.is_empty()).map(Into::into))
     }
 
-    /// Each member down to the second level that is neither an object nor an array, with its place.
+    /// Each member down to the third level that is neither an object nor an array, with its place.
     pub fn leaves(&self) -> Vec<(String, &'a str)> {
         let mut leaves = Vec::new();
         for (key, value) in self.top.members() {
             leaves.push((key.to_owned(), value));
-            leaves.extend(object(value).members().map(|(inner, own)| (format!("{key}.{inner}"), own)));
+            for (inner, own) in object(value).members() {
+                leaves.push((format!("{key}.{inner}"), own));
+                leaves
+                    .extend(object(own).members().map(|(last, own)| (format!("{key}.{inner}.{last}"), own)));
+            }
         }
         leaves.retain(|(_, value)| !value.starts_with(['{', '[']));
         leaves

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use reqwest::Method;
-use reqwest::header::{ACCEPT, LINK};
+use reqwest::header::{ACCEPT, HeaderMap, LINK};
 use url::Url;
 use vlake_connector::{Error, Result};
 use vlake_net::http::{Http, Reply, Retry};
@@ -50,12 +50,20 @@ fn next_link(reply: &Reply) -> Option<String> {
     links.find(|(_, parameters)| parameters.split(';').any(is_next)).map(|(target, _)| target.into())
 }
 
-/// A member by which a page seems to say that there are more than these records.
-fn sign_of_more(page: &Page<'_>, records: u64) -> Option<String> {
+/// A member or a header by which a page seems to say that there are more than these records.
+fn sign_of_more(page: &Page<'_>, headers: &HeaderMap, records: u64) -> Option<String> {
     let is_sign = |(place, value): &(String, &str)| {
         let words = place.to_ascii_lowercase().replace(['_', '-'], "");
         let word = words.rsplit('.').next().unwrap_or_default();
+        let word = match word {
+            "href" | "url" | "value" => words.rsplit('.').nth(1).unwrap_or_default(),
+            word => word,
+        };
         match word {
+            "totalpages" | "lastpage" | "pagecount" | "pages" => {
+                value.parse::<u64>().is_ok_and(|pages| pages > 1)
+            }
+            "islast" | "islastpage" => *value == "false",
             "total" | "totalcount" | "totalsize" | "totalresults" | "totalelements" | "count" => {
                 value.parse::<u64>().is_ok_and(|total| total > records)
             }
@@ -66,7 +74,14 @@ fn sign_of_more(page: &Page<'_>, records: u64) -> Option<String> {
             }
         }
     };
-    page.leaves().into_iter().find(is_sign).map(|(place, _)| place)
+    let headers = headers.iter().filter_map(|(name, value)| {
+        Some((
+            name.as_str().strip_prefix("x-")?.to_owned(),
+            value.to_str().ok().filter(|own| !own.is_empty())?,
+        ))
+    });
+    let header = || headers.into_iter().find(is_sign).map(|(name, _)| format!("header x-{name}"));
+    page.leaves().into_iter().find(is_sign).map(|(place, _)| format!("member {place}")).or_else(header)
 }
 
 impl<'a> Pages<'a> {
@@ -102,7 +117,7 @@ impl<'a> Pages<'a> {
         self.ensure_new(url.as_str())?;
         let request = self.http.request(Method::GET, url).header(ACCEPT, "application/json");
         let reply = self.http.send(request, Retry::Safe).await?.ok().await?;
-        let (link, url) = (next_link(&reply), reply.url.clone());
+        let (link, url, headers) = (next_link(&reply), reply.url.clone(), reply.headers().clone());
         let body = match reply.status() {
             reqwest::StatusCode::NO_CONTENT => None,
             _ => Some(reply.whole(PAGE_BYTES).await?),
@@ -116,12 +131,14 @@ impl<'a> Pages<'a> {
         if !page.records.is_empty() {
             self.ensure_new(page.written)?;
             self.records_at = self.records_at.take().or_else(|| page.key_of_records());
+        } else if let Some(errors) = page.value("errors").filter(|own| own.contains('"')) {
+            return Err(Error::failed("a page has errors and no records").quoting(format!("{errors:.200}")));
         } else if self.empty_pages > MOST_EMPTY_PAGES {
             return Err(Error::failed(format!(
                 "more than the limit of {MOST_EMPTY_PAGES} pages in a row are empty"
             )));
         }
-        self.next = self.after(&page, &url, link)?;
+        self.next = self.after(&page, &url, &headers, link)?;
         take(&page)
     }
 
@@ -132,7 +149,13 @@ impl<'a> Pages<'a> {
         self.seen.insert(hasher.finish()).then_some(()).ok_or_else(|| Error::failed(why))
     }
 
-    fn after(&self, page: &Page<'_>, url: &Url, link: Option<String>) -> Result<Option<Url>> {
+    fn after(
+        &self,
+        page: &Page<'_>,
+        url: &Url,
+        headers: &HeaderMap,
+        link: Option<String>,
+    ) -> Result<Option<Url>> {
         let Listing { paging, more, total, .. } = self.listing;
         let lacks = |place: &str| Error::failed(format!("a page has nothing that fits at {place}"));
         let flag =
@@ -144,6 +167,11 @@ impl<'a> Pages<'a> {
         let next = match paging {
             _ if has_more == Some(false) => None,
             Paging::Link(None) => link.map(follow).transpose()?,
+            Paging::Link(Some(place)) if page.value(place).is_some_and(|own| own.starts_with('{')) => {
+                return Err(Error::config(format!(
+                    "{place} is an object; give the link's own place, such as {place}.href"
+                )));
+            }
             Paging::Link(Some(place)) => page.text(place)?.map(follow).transpose()?,
             Paging::Cursor { place, parameter } => page.text(place)?.map(|own| with(start, parameter, own)),
             // A short page is not the last, since a server may give fewer than it is asked for.
@@ -171,9 +199,11 @@ impl<'a> Pages<'a> {
         }
         // A wrong place for the link looks like the end of a list of one page.
         let is_doubted = self.pages == 1 && has_more.is_none() && total.is_none();
-        match sign_of_more(page, self.records).filter(|_| is_doubted && !matches!(paging, Paging::None)) {
+        match sign_of_more(page, headers, self.records)
+            .filter(|_| is_doubted && !matches!(paging, Paging::None))
+        {
             Some(place) => Err(Error::config(format!(
-                "by its member {place}, the answer seems to have more pages; set paging and next, or paging=none"
+                "by its {place}, the answer seems to have more pages; set paging and next, or paging=none"
             ))),
             None => Ok(None),
         }

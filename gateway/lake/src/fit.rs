@@ -127,7 +127,7 @@ impl Session {
         }
         match policy.on.dataset.map(|id| self.lake.catalog.head(&self.snapshot, id)).transpose()?.flatten() {
             Some(head) if head.removed_at.is_some() => warnings.push("its dataset has been removed".into()),
-            Some(head) if policy.trust_view && !policy.trusts(&head.digest) => {
+            Some(head) if policy.trust_view && !policy.trusts(&head.trusted_state()) => {
                 warnings
                     .push("the view has changed, and is not trusted until the policy is saved again".into());
             }

@@ -214,7 +214,7 @@ pub(crate) fn bind(
         ));
     }
     let Some((_, dataset)) = dataset else { return Ok(()) };
-    policy.trusted_state = policy.trust_view.then(|| dataset.head.digest.clone());
+    policy.trusted_state = policy.trust_view.then(|| dataset.head.trusted_state().into());
     policy.columns = policy.columns.iter().map(|column| spelled(&dataset.entity, column)).collect();
     // An imported policy says which columns its author knew of.
     if policy.effect != Effect::Allow && !policy.columns.is_empty() && policy.known_columns.is_empty() {

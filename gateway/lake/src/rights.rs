@@ -46,7 +46,7 @@ impl Session {
     /// `depth` counts the written tables by way of which it is asked about.
     pub(crate) fn rights_at(&self, source: &Source, head: &Head, depth: usize) -> Result<Rights> {
         let mut rights = self.rules.rights(&head.resource(source));
-        if rights.is_trusted(&head.digest) {
+        if rights.is_trusted(&head.trusted_state()) {
             return Ok(rights);
         }
         let names = self.restricted_formers(head)?;
@@ -89,7 +89,8 @@ impl Session {
     ) -> Result<()> {
         let theirs = self.rules.rights(&base.resource(source));
         // A view of a written table is no way round what closes that.
-        if let Some(making) = base.facts.making.as_ref().filter(|_| !theirs.is_trusted(&base.digest)) {
+        if let Some(making) = base.facts.making.as_ref().filter(|_| !theirs.is_trusted(&base.trusted_state()))
+        {
             self.widening(&theirs, making, depth)?.into_iter().for_each(|reason| rights.close(reason));
         }
         if base.id == head.id || !theirs.is_restricted() {
@@ -142,15 +143,14 @@ impl Session {
         }
         let hiding: Vec<_> =
             self.rules.all().filter(|policy| policy.hides_data() && policy.on.picks_datasets()).collect();
-        let heads = match hiding.iter().all(|policy| policy.on.dataset.is_some()) {
+        let heads = match !source.is_output && hiding.iter().all(|policy| policy.on.dataset.is_some()) {
             true => {
                 let named = self.restricted_among(hiding.iter().filter_map(|policy| policy.on.dataset))?;
                 named.into_iter().map(|(_, head)| head).filter(|head| head.source == source.id).collect()
             }
             false => self.lake.catalog.heads(&self.snapshot, source.id)?,
         };
-        let restricted =
-            heads.iter().filter(|head| self.rules.rights(&head.resource(source)).is_restricted());
+        let restricted = heads.iter().filter(|head| self.is_held_back(source, head));
         let mut ids: Vec<_> = restricted.map(|head| head.id).collect();
         ids.sort();
         ids.dedup();

@@ -1,9 +1,10 @@
 //! What a query's answer gives away of the columns that it reads, for deciding who may have a copy of it.
 
 use datafusion::common::TableReference;
-use datafusion::common::tree_node::TreeNode;
+use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
 use datafusion::logical_expr::{Expr, LogicalPlan};
 
+use crate::information_schema::INFORMATION_SCHEMA;
 use crate::origins::{self, Origins};
 
 pub struct Trace {
@@ -12,6 +13,8 @@ pub struct Trace {
     pub decisive: Option<Origins>,
     /// Each of its rows comes from one row of one table, whatever the other rows are.
     pub is_row_wise: bool,
+    /// It reads `information_schema`, whose rows depend on who asks.
+    pub reads_catalog: bool,
 }
 
 #[derive(Clone, Default)]
@@ -24,14 +27,27 @@ pub struct Flow {
 impl Trace {
     pub(crate) fn of(plan: &LogicalPlan) -> Self {
         let mut walk = Walk { decisive: Origins::new(), is_row_wise: true };
+        let reads_catalog = reads_catalog(plan);
         match walk.flows(plan) {
-            Some(columns) => Self { columns, decisive: Some(walk.decisive), is_row_wise: walk.is_row_wise },
+            Some(columns) => {
+                Self { columns, decisive: Some(walk.decisive), is_row_wise: walk.is_row_wise, reads_catalog }
+            }
             None => {
                 let columns = origins::of(plan).into_iter().map(|origins| Flow { origins, is_copy: false });
-                Self { columns: columns.collect(), decisive: None, is_row_wise: false }
+                Self { columns: columns.collect(), decisive: None, is_row_wise: false, reads_catalog }
             }
         }
     }
+}
+
+fn reads_catalog(plan: &LogicalPlan) -> bool {
+    let walked = plan.apply_with_subqueries(|part| {
+        let is_found = matches!(part, LogicalPlan::TableScan(scan)
+            if scan.table_name.schema() == Some(INFORMATION_SCHEMA)
+                || scan.source.get_logical_plan().is_some_and(|view| reads_catalog(&view)));
+        Ok(if is_found { TreeNodeRecursion::Stop } else { TreeNodeRecursion::Continue })
+    });
+    !matches!(walked, Ok(TreeNodeRecursion::Continue))
 }
 
 struct Walk {

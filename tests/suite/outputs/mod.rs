@@ -138,7 +138,8 @@ fn a_write_that_fails_or_is_cancelled_leaves_what_was_there() {
             [json!([7]), json!([7])]
         );
     };
-    ["out.t", "mart.t"].map(|into| write(&gateway, "SELECT 7 AS n", into));
+    write(&gateway, "SELECT 7 AS n", "out.t");
+    write(&gateway, "SELECT 7 AS n", "mart.t");
     for into in ["out.t", "mart.t", "out.new", "mart.new"] {
         let failed = ended(
             &gateway,

@@ -125,6 +125,15 @@ fn it_closes_when_its_inputs_do_until_their_steward_releases_it() {
     write(&gateway, totals, "out.t");
     assert_eq!(ana.column("SELECT pay FROM out.further"), json!([60]));
     widens(&gateway, "SELECT pay FROM hr.staff");
+    // Nor does it hold for another query that nobody could read when it was written.
+    gateway.policy(
+        "release",
+        json!({"effect": "allow", "to": ["later"], "on": {"dataset": "out.t"}, "trust_view": true}),
+    );
+    gateway.policy("read", json!({"effect": "allow", "to": ["*"], "on": {"source": "hr"}}));
+    gateway.call("DELETE /v1/policies/keeper", Value::Null);
+    write(&gateway, "SELECT max(pay) AS pay FROM hr.staff", "out.t");
+    gateway.user("later").fails("SELECT pay FROM out.t").is("not_found", &[]);
     assert_lacks(&ana.text("/v1/catalog", "text/turtle"), &["decisive"]);
 }
 
@@ -164,4 +173,33 @@ fn a_table_that_is_published_just_before_a_crash_has_its_restrictions() {
     let shown = gateway.user("bo").rows("SELECT name FROM mart.t");
     assert_eq!(shown.as_array().unwrap().len(), 3);
     assert_lacks(&shown.to_string(), &["a.test"]);
+}
+
+#[test]
+fn replacing_a_table_opens_nothing_that_was_made_from_its_old_rows() {
+    let gateway = with_folder();
+    write(&gateway, "SELECT pay FROM hr.staff", "out.first");
+    write(&gateway, "SELECT pay FROM out.first", "out.second");
+    allow(&gateway, "out", "*", &["read", "modify"], "out");
+    let ana = gateway.user("ana");
+    ana.fails("SELECT pay FROM out.second").is("not_found", &[]);
+    let over = json!({"sql": "SELECT 1 AS pay", "into": "out.first", "replace": true});
+    ana.refused("POST /v1/writes", over).is("forbidden", &["replace"]);
+    write(&gateway, "SELECT 1 AS pay", "out.first");
+    assert_eq!(ana.rows("SELECT pay FROM out.first"), json!([[1]]));
+    ana.fails("SELECT pay FROM out.second").is("not_found", &[]);
+}
+
+#[test]
+fn the_names_that_one_user_is_shown_are_not_written_for_others() {
+    let gateway = with_folder();
+    for sql in [
+        "SELECT column_name FROM information_schema.columns",
+        "SELECT (SELECT max(table_name) FROM hr.information_schema.tables) AS name",
+        "SHOW TABLES",
+    ] {
+        gateway
+            .refused("POST /v1/writes", json!({"sql": sql, "into": "out.t"}))
+            .is("invalid_request", &["information_schema"]);
+    }
 }

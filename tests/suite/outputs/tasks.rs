@@ -32,7 +32,6 @@ fn a_task_runs_a_template_with_its_owners_rights() {
     bo.refused("POST /v1/tasks/people/run", json!({})).is("not_found", &[]);
     bo.refused("PUT /v1/tasks/people", task).is("conflict", &[]);
     gateway.refused("DELETE /v1/templates/at_site", Value::Null).is("conflict", &["task"]);
-    gateway.refused("DELETE /v1/sources/out", Value::Null).is("conflict", &["people"]);
 
     succeeded(&ana, &ana.call("POST /v1/tasks/people/run", json!({})));
     assert_eq!(ana.column("SELECT name FROM out.people"), json!(["Ana", "=Cy"]));
@@ -44,6 +43,7 @@ fn a_task_runs_a_template_with_its_owners_rights() {
     assert_eq!(ana.each("/v1/activities?job=task:people", "state"), json!(["succeeded", "succeeded"]));
     gateway.call("DELETE /v1/policies/out", Value::Null);
     gateway.refused("POST /v1/tasks/people/run", json!({})).is("forbidden", &[]);
+    gateway.refused("DELETE /v1/sources/out", Value::Null).is("conflict", &["people"]);
 }
 
 #[test]

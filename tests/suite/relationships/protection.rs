@@ -59,3 +59,25 @@ fn text_goes_to_another_source_only_when_asked() {
     gateway.call(FIND, Value::Null);
     assert!(known(&gateway).contains("informants.email subscribers.email"));
 }
+
+#[test]
+fn a_search_stops_when_a_policy_changes_meanwhile() {
+    let tables = "CREATE TABLE customers (id int PRIMARY KEY); CREATE TABLE orders (customer_id int); CREATE TABLE visits (customer_id int)";
+    let (gateway, database) = (Gateway::start(), vlake_tests::Server::Postgres.database(tables));
+    gateway.source("shop", &database.url, json!({}));
+    let round = std::thread::scope(|scope| {
+        scope.spawn(|| database.try_run("BEGIN; LOCK customers; SELECT pg_sleep(60)"));
+        vlake_tests::eventually("it is locked", || !database.running("pg_sleep").is_empty());
+        let round = scope.spawn(|| gateway.call(FIND, json!({})));
+        vlake_tests::eventually("a sample waits", || database.running("customers").len() > 1);
+        let on = json!({"dataset": "shop.visits"});
+        gateway.policy(
+            "p",
+            json!({"effect": "mask", "to": ["*"], "on": on, "columns": ["customer_id"], "mask": "null"}),
+        );
+        database.terminate(&database.running("pg_sleep")[0]);
+        round.join().unwrap()
+    });
+    assert_eq!(round["tried"], 1);
+    assert!(round["warnings"].to_string().contains("changed meanwhile"), "{round}");
+}

@@ -109,11 +109,15 @@ fn it_conforms() {
     holds(HiveConnector(files), &Tables(Database::new(), Relay::new(&setting("VLAKE_LAB_HIVE"))));
 }
 
-/// Nested values are JSON in both.
+/// Nested values are JSON in both, and Hive writes a map as an object.
 fn as_hive_prints(rows: &Value) -> String {
     let cell = |own: &Value| match own {
         Value::Null => "NULL".into(),
         Value::String(text) => text.clone(),
+        Value::Array(entries) if own[0].get("key").is_some() => {
+            Value::from_iter(entries.iter().map(|own| (own["key"].as_str().unwrap(), own["value"].clone())))
+                .to_string()
+        }
         other => other.to_string(),
     };
     let row = |own: &Value| Vec::from_iter(own.as_array().unwrap().iter().map(cell)).join("\t") + "\n";
@@ -127,9 +131,12 @@ fn agrees(gateway: &Gateway, database: &str, table: &str, (theirs, ours): (&str,
     );
     expected.sort();
     assert!(!expected.is_empty());
+    // Hive prints a map of Avro in an order of its own.
+    let cell = |own: &str| if own.starts_with('{') { serde_json::from_str(own).unwrap() } else { json!(own) };
+    let cells = |text: &str| Vec::from_iter(text.split(['\t', '\n']).map(cell));
     assert_eq!(
-        as_hive_prints(&gateway.rows(&format!("SELECT {ours} FROM h.{table} ORDER BY id"))),
-        expected.concat(),
+        cells(&as_hive_prints(&gateway.rows(&format!("SELECT {ours} FROM h.{table} ORDER BY id")))),
+        cells(&expected.concat()),
         "{table}"
     );
 }
@@ -161,9 +168,7 @@ fn every_format_reads_as_hive_reads_it() {
         );
     }
     for table in ["types_text", "types_orc"] {
-        gateway
-            .fails(&format!("SELECT c_timestamp FROM h.{table}"))
-            .is(if table == "types_text" { "inexact_value" } else { "source_failed" }, &[]);
+        gateway.fails(&format!("SELECT c_timestamp FROM h.{table}")).is("inexact_value", &[]);
     }
     for table in [
         "added_parquet",
@@ -215,7 +220,9 @@ fn what_cannot_be_read_exactly_is_refused_by_name() {
         json!([4, 5])
     );
     let bare = json!({"name": "bare", "url": setting("VLAKE_LAB_HIVE")});
-    gateway.refused("POST /v1/sources", bare).is("invalid_request", &["locations"]);
+    gateway.refused("POST /v1/sources", bare.clone()).is("invalid_request", &["locations"]);
+    let closed = json!({"name": "closed", "url": bare["url"], "options": {"locations": "file:///etc"}});
+    gateway.refused("POST /v1/sources", closed).is("invalid_request", &["--allow-files"]);
 }
 
 #[test]
@@ -240,7 +247,8 @@ fn text_on_hdfs_follows_its_settings_and_a_shared_folder_is_no_way_round_a_polic
              ROW FORMAT DELIMITED FIELDS TERMINATED BY ',' ESCAPED BY '\\\\' NULL DEFINED AS '-' LOCATION '{root}/t'"
         ))
     };
-    ["t", "twin"].map(create);
+    create("t");
+    create("twin");
     let url = format!("{}/{}", setting("VLAKE_LAB_HIVE").replace("//", "//vlake@"), database.0);
     let gateway = Gateway::start();
     gateway.source("h", &url, json!({"locations": root}));
@@ -252,6 +260,6 @@ fn text_on_hdfs_follows_its_settings_and_a_shared_folder_is_no_way_round_a_polic
         .policy("few", json!({"effect": "filter", "to": ["*"], "on": {"dataset": "h.t"}, "rows": "id = 1"}));
     assert_eq!(ana.column("SELECT id FROM h.t"), json!([1]));
     ana.fails("SELECT id FROM h.twin").is("not_found", &[]);
-    database.run("ALTER TABLE t CHANGE b b string");
+    database.run("ALTER TABLE t CHANGE b renamed boolean");
     gateway.fails("SELECT b FROM h.t").is("schema_changed", &["\"b\""]);
 }

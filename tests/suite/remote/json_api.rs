@@ -213,3 +213,32 @@ fn a_link_to_another_host_gets_no_credentials() {
     assert_eq!(gateway.column("SELECT max(id) FROM s.t"), json!([26]));
     assert_lacks(&other.take_requests().concat(), &["t0ps3cret", "k3y"]);
 }
+
+#[test]
+fn a_first_page_that_shows_signs_of_more_is_no_table() {
+    let gateway = Gateway::start();
+    let refused = |header: &'static str, body: &'static str, next: Option<&str>| {
+        let server = Scripted::new(move |_| (format!("200 OK{header}"), body.into()));
+        let mut options = json!({"t.path": "t"});
+        next.into_iter().for_each(|own| options["next"] = own.into());
+        gateway.refused(
+            "POST /v1/sources",
+            json!({"name": "s", "url": format!("api+{}", server.url), "options": options}),
+        )
+    };
+    let linked = r#"{"data": [{"n": 1}], "_links": {"next": {"href": "t?page=2"}}}"#;
+    for (header, body, sign) in [
+        ("", linked, "_links.next.href"),
+        ("", r#"{"data": [{"n": 1}], "total_pages": 3}"#, "total_pages"),
+        ("", r#"{"data": [{"n": 1}], "meta": {"last_page": 3}}"#, "meta.last_page"),
+        ("", r#"{"values": [{"n": 1}], "isLast": false}"#, "isLast"),
+        ("", r#"{"data": [{"n": 1}], "hits": {"total": {"value": 7}}}"#, "hits.total.value"),
+        ("\nX-Next-Page: 2", r#"[{"n": 1}]"#, "x-next-page"),
+        ("\nX-Total-Count: 7", r#"[{"n": 1}]"#, "x-total-count"),
+        ("", r#"{"data": [], "included": [{"n": 1}]}"#, "no one array"),
+    ] {
+        refused(header, body, None).is("invalid_request", &[sign]);
+    }
+    refused("", linked, Some("_links.next")).is("invalid_request", &["_links.next.href"]);
+    refused("", r#"{"data": [], "errors": ["busy"]}"#, None).is("connection_failed", &["errors"]);
+}

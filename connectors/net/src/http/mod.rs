@@ -145,11 +145,11 @@ impl Http {
     fn signed(&self, request: &Request) -> Result<(Request, Vec<String>)> {
         let mut copy = request.try_clone().ok_or_else(|| Error::failed("the request cannot be copied"))?;
         let url = copy.url_mut();
-        let given =
-            url::form_urlencoded::parse(self.config.secret("url_query").unwrap_or_default().as_bytes());
+        let given = self.config.secret("url_query").unwrap_or_default();
+        let given = Vec::from_iter(url::form_urlencoded::parse(given.as_bytes()));
         // A link may repeat the parameters of the request that it answers.
-        if url.query_pairs().any(|pair| given.clone().any(|own| own == pair)) {
-            let others = url.query_pairs().filter(|pair| given.clone().all(|own| own != *pair));
+        if url.query_pairs().any(|pair| given.contains(&pair)) {
+            let others = url.query_pairs().filter(|pair| !given.contains(pair));
             let others = Vec::from_iter(others.map(|(key, value)| (key.into_owned(), value.into_owned())));
             url.query_pairs_mut().clear().extend_pairs(others);
         }
@@ -167,7 +167,7 @@ impl Http {
             }
             return Ok((copy, Vec::new()));
         }
-        let mut secrets = Vec::from_iter(given.clone().map(|(_, value)| value.into_owned()));
+        let mut secrets = Vec::from_iter(given.iter().map(|(_, value)| value.to_string()));
         if !secrets.is_empty() {
             url.query_pairs_mut().extend_pairs(given);
         }

@@ -219,7 +219,7 @@ async fn find_relationships(
     Caller(session): Caller,
     Query(finding): Query<Finding>,
 ) -> Answer<Json<Findings>> {
-    let vlake_lake::Round { tried, found, warnings } =
+    let vlake_lake::Round { tried, found, warnings, .. } =
         session.find_relationships(finding.source.as_deref()).await?;
     let found =
         session.refreshed().blocking(move |session| session.relationships(|own| found.contains(&own.id())));

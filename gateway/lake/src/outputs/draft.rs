@@ -54,20 +54,30 @@ impl Session {
         }
         let names = Vec::from_iter(schema.fields().iter().map(|own| own.name().clone()));
         let trace = planned(|| engine.trace(question, Arc::new(Door::new(self))))?;
-        let mut making =
-            Making { query: hex::encode(&Sha256::digest(&question.sql)[..16]), inputs: Vec::new() };
+        if trace.reads_catalog {
+            return Err(Error::invalid(
+                "information_schema cannot be written out, since each user is shown another",
+            ));
+        }
+        let mut making = Making::default();
         for used in read {
             let gone = || Error::new(Code::Conflict, "a dataset of the query has been deleted");
             let head = self.lake.catalog.head(&self.snapshot, used.id)?.ok_or_else(gone)?;
             let own = self.source_now(head.source)?;
-            if link.gate.cap() == 1 && Arc::ptr_eq(&self.link(&own)?.gate, &link.gate) {
+            let home = self.copy_of(&head)?.map_or(own.clone(), |(theirs, _)| theirs);
+            if link.gate.cap() == 1 && Arc::ptr_eq(&self.link(&home)?.gate, &link.gate) {
                 return Err(Error::new(
                     Code::SourceProtected,
                     "to be read and written at once, a source needs max_connections of 2",
                 ));
             }
-            making.inputs.push(input(&trace, &names, &table_name(&own, &head), used));
+            let made = head.facts.making.clone();
+            making.inputs.push(Input { made, ..input(&trace, &names, &table_name(&own, &head), used) });
         }
+        let views =
+            Vec::from_iter(run.receipt.views.iter().filter_map(|own| Some(&self.snapshot.view(own)?.sql)));
+        let whole = serde_json::json!([question.sql, question.recorded_params(), views, making.inputs]);
+        making.query = hex::encode(&Sha256::digest(whole.to_string())[..16]);
         let (name, format, primary_key) =
             (write.table.clone(), write.format.clone(), write.primary_key.clone());
         let table = NewTable { name, schema, format, primary_key };
@@ -104,14 +114,17 @@ impl Session {
             if live.facts.making.is_none() {
                 self.require(Action::Delete, "replace what another has written in", &source, live)?;
             }
+            if let Some(making) = &live.facts.making
+                && self.widening(&self.rules.rights(&live.resource(&source)), making, 0)?.is_some()
+            {
+                self.require(Action::Delete, "replace", &source, live)?;
+            }
             self.require_unneeded(live, &name)?;
         }
         self.require_no_circle(&draft.making, new.id)?;
         self.pass_labels_on(draft, &mut new.curation.labels)?;
-        // A steward's trust is in what one query gave.
-        let is_same_query = new.facts.making.as_ref().is_some_and(|own| own.query == draft.making.query);
         new.facts.making = Some(draft.making.clone());
-        self.require_no_wider(&source, &new, is_same_query)?;
+        self.require_no_wider(&source, &new)?;
         Ok((old, new))
     }
 
@@ -151,7 +164,10 @@ impl Session {
                     .iter()
                     .flat_map(|own| &own.inputs)
                     .filter(|own| !draft.making.inputs.contains(own));
-                new.facts.making.iter_mut().for_each(|own| own.inputs.extend(before.clone().cloned()));
+                let is_same = live.facts.making.as_ref().is_some_and(|own| own.query == draft.making.query);
+                let inputs = draft.making.inputs.iter().chain(before).cloned().collect();
+                let query = if is_same { draft.making.query.clone() } else { String::new() };
+                new.facts.making = Some(Making { query, inputs });
                 new = Head { curation: new.curation, facts: new.facts, ..Head::clone(live) };
             }
             None => (new.removed_at, new.facts.replaced_by) = (new.removed_at.or(Some(now())), None),

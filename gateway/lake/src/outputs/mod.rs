@@ -156,6 +156,13 @@ impl Session {
             let entity = session.lake.catalog.dataset(&session.snapshot, old.id)?.map(|own| own.entity.clone());
             let names = entity.iter().flat_map(|own| &own.variables).map(|own| &own.name);
             let mut making = draft.making.clone();
+            // An input that was replaced meanwhile may have been read either way.
+            for input in &draft.making.inputs {
+                let made = session.lake.catalog.head(&session.snapshot, input.dataset)?.and_then(|own| own.facts.making.clone());
+                if made.is_some() && made != input.made {
+                    making.inputs.push(vlake_graph::Input { made, ..input.clone() });
+                }
+            }
             let is_as_written = names.eq(draft.table.schema.fields().iter().map(|own| own.name()));
             if !is_as_written {
                 // Which column is which is then unknown, so none may be read by anyone for whom some are hidden.

@@ -59,20 +59,25 @@ impl Session {
             else {
                 return Ok(Some("it was made from a dataset whose policies are no longer known".into()));
             };
-            if let Some(reason) = excess(own, &self.rights_at(source, &head, depth + 1)?, input) {
+            let theirs = self.rights_at(source, &head, depth + 1)?;
+            if let Some(reason) = excess(own, &theirs, input) {
                 return Ok(Some(format!("it is made from {}, which {reason}", source.qualify(&head.name))));
+            }
+            if let Some(made) = input.made.as_ref().filter(|own| head.facts.making.as_ref() != Some(own))
+                && let Some(reason) = self.widening(&theirs, made, depth + 1)?
+            {
+                return Ok(Some(reason));
             }
         }
         Ok(None)
     }
 
-    pub(super) fn require_no_wider(&self, source: &Source, head: &Head, honours_trust: bool) -> Result<()> {
+    pub(super) fn require_no_wider(&self, source: &Source, head: &Head) -> Result<()> {
         let Some(making) = &head.facts.making else { return Ok(()) };
         for user in self.snapshot.users.values().filter(|own| !own.disabled) {
             let session = self.of(user);
             let own = session.rules.rights(&head.resource(source));
-            if session.is_admin() || !own.may(Action::Read) || (honours_trust && own.is_trusted(&head.digest))
-            {
+            if session.is_admin() || !own.may(Action::Read) || own.is_trusted(&head.trusted_state()) {
                 continue;
             }
             let Some(reason) = session.widening(&own, making, 0)? else { continue };
@@ -80,7 +85,7 @@ impl Session {
                 (source.qualify(&head.name), "write it where fewer may read, or leave that data out");
             let detail = match self.governs(source) && self.governs_inputs(making)? {
                 true => format!(
-                    "{name} would show {} more than they may read: {reason} for them; {cure}",
+                    "{name} would show {} more than they may read; for that user, {reason}; {cure}",
                     user.caller.name
                 ),
                 false => format!("{name} would show someone more than they may read of its inputs; {cure}"),
@@ -98,7 +103,9 @@ impl Session {
                     .source_by_id(own.source)
                     .is_some_and(|source| self.governs_dataset(source, &own))
             };
-            if !head.is_some_and(governs) {
+            if !head.is_some_and(governs)
+                || !input.made.as_ref().map_or(Ok(true), |own| self.governs_inputs(own))?
+            {
                 return Ok(false);
             }
         }

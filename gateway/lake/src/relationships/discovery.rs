@@ -27,7 +27,9 @@ pub struct Discovery(tokio::sync::Mutex<Attempts>);
 
 pub fn find_after_harvests(lake: &Arc<Lake>) -> impl Future<Output = ()> + use<> {
     let harvests = |lake: &Lake| -> HashMap<_, _> {
-        lake.catalog.snapshot().sources.values().map(|own| (own.id, own.harvested_at)).collect()
+        // Every write harvests its output source, and gives nothing to sample.
+        let time = |own: &Arc<vlake_graph::Source>| (own.id, own.harvested_at.filter(|_| !own.is_output));
+        lake.catalog.snapshot().sources.values().map(time).collect()
     };
     let (mut known, lake) = (harvests(lake), Arc::downgrade(lake));
     async move {
@@ -39,7 +41,8 @@ pub fn find_after_harvests(lake: &Arc<Lake>) -> impl Future<Output = ()> + use<>
             let harvested: HashMap<_, _> =
                 harvested.map(|(id, _)| (*id, before.get(id).copied().flatten())).collect();
             if !harvested.is_empty() {
-                match lake.find_relationships(Scope::Harvested(harvested)).await {
+                match lake.find_relationships(Scope::Harvested(harvested.clone())).await {
+                    Ok(round) if round.is_outdated => known.extend(harvested),
                     Ok(round) => {
                         round.warnings.iter().for_each(|own| tracing::info!("looking for joins: {own}"))
                     }

@@ -42,6 +42,8 @@ pub struct Round {
     pub found: HashSet<Uuid>,
     /// What could not be tried, and why.
     pub warnings: Vec<String>,
+    /// It stopped, since what may be sampled has changed.
+    pub(super) is_outdated: bool,
 }
 
 pub struct Search<'a> {
@@ -175,6 +177,7 @@ impl<'a> Search<'a> {
             return ControlFlow::Continue(());
         }
         if self.is_outdated(ends) {
+            self.round.is_outdated = true;
             self.round
                 .warnings
                 .push("it stopped, as a policy, a tag or a source's settings changed meanwhile".into());

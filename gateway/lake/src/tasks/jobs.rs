@@ -77,7 +77,10 @@ impl Lake {
             }
             let pause =
                 ((now() - own.started_at).to_std().unwrap_or_default() / 10).clamp(PAUSES[0], PAUSES[1]);
-            let sleep = async { Ok(tokio::time::sleep(pause).await) };
+            let sleep = async {
+                tokio::time::sleep(pause).await;
+                Ok(())
+            };
             is_cancelled = live.unless_cancelled(sleep).await.is_err();
         };
         let (name, key) = (own.job_name(), own.id.to_string());
