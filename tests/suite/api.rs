@@ -98,17 +98,31 @@ fn lists_come_in_pages_and_can_be_searched() {
     assert_eq!(
         gateway.each("/v1/connectors", "scheme"),
         json!([
+            "api+http",
+            "api+https",
             "az",
             "cassandra",
             "file",
+            "ftp",
+            "ftps",
             "gs",
+            "hbase",
+            "hbase+https",
             "hdfs",
+            "hive",
+            "http",
+            "https",
+            "jobs+http",
+            "jobs+https",
             "mariadb",
             "mysql",
             "postgres",
             "postgresql",
             "s3",
             "scylla",
+            "sftp",
+            "sparql+http",
+            "sparql+https",
             "sqlite"
         ])
     );
