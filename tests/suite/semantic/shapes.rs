@@ -47,8 +47,12 @@ fn the_engine_finds_what_pyshacl_finds_in_a_damaged_catalog() {
         let mut triples = whole.clone();
         for (at, how, value) in damage.new_tree(&mut runner).unwrap().current() {
             let other = Triple { object: values[value].clone(), ..triples[at].clone() };
+            // pySHACL puts a number and a time in order, where SHACL says that they cannot be compared.
+            let is_time =
+                matches!(&triples[at].object, Term::Literal(own) if own.datatype() == xsd::DATE_TIME);
+            let is_number = matches!(&other.object, Term::Literal(own) if own.datatype() == xsd::INTEGER);
             match how {
-                _ if other.predicate == rdf::TYPE => {}
+                _ if other.predicate == rdf::TYPE || (is_time && is_number) => {}
                 0 => triples[at].predicate = NamedNode::new_unchecked("urn:dropped"),
                 1 => triples[at] = other,
                 _ => triples.push(other),

@@ -75,7 +75,7 @@ fn the_protocol_takes_each_form_and_gives_each_format() {
         ("", "one query"),
         ("?query=ASK%7B%7D&query=ASK%7B%7D", "one query"),
         ("?update=CLEAR+ALL", "POST"),
-        ("?query=ASK%7B%7D&default-graph-uri=urn:g", "one default graph"),
+        ("?query=ASK%7B%7D&default-graph-uri=urn:g", "give no default-graph-uri"),
         ("?query=SELECT+*+FROM+%3Curn:g%3E+%7B%7D", "one default graph"),
         ("?query=SELECT+*+%7B", "not valid"),
         ("?query=INSERT+DATA+%7B%7D;CLEAR+ALL", "this is an update"),
