@@ -163,7 +163,7 @@ fn every_format_reads_as_hive_reads_it() {
         let times = gateway.column(&format!("SELECT c_timestamp FROM h.{table} WHERE id <> 3 ORDER BY id"));
         assert_eq!(
             times,
-            json!(["2024-02-29T12:34:56.789", "1969-12-31T23:59:58.5", null, "1970-01-01T00:00:00"]),
+            json!(["2024-02-29T12:34:56.789", "1969-12-31T23:59:58.500", null, "1970-01-01T00:00:00"]),
             "{table}"
         );
     }
