@@ -56,6 +56,7 @@ pub struct ObjectRows {
     rows: Rows,
     places: HashMap<String, usize>,
     is_text: Vec<bool>,
+    cure: &'static str,
 }
 
 impl ObjectRows {
@@ -64,7 +65,14 @@ impl ObjectRows {
             rows: Rows::new(schema)?,
             places: schema.fields().iter().map(|field| field.name().clone()).zip(0..).collect(),
             is_text: schema.fields().iter().map(|field| *field.data_type() == DataType::Utf8).collect(),
+            cure: crate::text::HARVEST,
         })
+    }
+
+    /// What to do about a value that does not fit, where a harvest would not find it.
+    #[must_use]
+    pub fn advising(self, cure: &'static str) -> Self {
+        Self { cure, ..self }
     }
 
     /// Takes an object of about `length` bytes, and gives the batch if it is full.
@@ -81,7 +89,9 @@ impl ObjectRows {
             let text = value.map(text_of).transpose()?.flatten();
             match text.as_deref().map(str::as_bytes) {
                 Some(own) if !self.is_text[column] => {
-                    self.rows.append_value(column, own).ok_or_else(|| self.rows.misfit(column, own))?;
+                    self.rows
+                        .append_value(column, own)
+                        .ok_or_else(|| self.rows.misfit(column, own, self.cure))?;
                 }
                 other => self.rows.append_text(column, other)?,
             }

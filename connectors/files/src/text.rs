@@ -20,6 +20,8 @@ use crate::options::TextOptions;
 pub const SAMPLE_BYTES: u64 = 8 << 20;
 /// The longest row. It bounds the memory that an unclosed quote or a file with no line breaks can take.
 pub const ROW_BYTES: u64 = 64 << 20;
+/// The cure for a value that does not fit.
+pub const HARVEST: &str = "harvest the source again, which widens the type";
 pub const MOST_COLUMNS: usize = 10_000;
 /// How much is looked at to find an encoding or a dialect.
 const HEAD_BYTES: u64 = 1 << 20;
@@ -202,10 +204,10 @@ impl Rows {
         quick.or_else(|| builder.append_text(plain))
     }
 
-    pub fn misfit(&self, column: usize, written: &[u8]) -> Error {
+    pub fn misfit(&self, column: usize, written: &[u8], cure: &str) -> Error {
         let field = self.schema.field(column);
         let why = format!(
-            "column \"{}\" holds a value that does not fit its type, {}; harvest the source again, which widens the type",
+            "column \"{}\" holds a value that does not fit its type, {}; {cure}",
             field.name(),
             type_name(field.data_type())
         );

@@ -40,6 +40,9 @@ pub async fn harvest(http: &Http, config: &SourceConfig, listings: &[Listing]) -
 }
 
 async fn table(http: &Http, listing: &Listing) -> Result<Entity> {
+    if !listing.says_first_page {
+        Pages::ensure_none_before(http, listing).await?;
+    }
     let (mut pages, mut sampler, mut records) = (Pages::new(http, listing), Sampler::default(), 0);
     let mut rows = None;
     // A second page shows that the paging works.

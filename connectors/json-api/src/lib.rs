@@ -93,7 +93,7 @@ impl Source for Api {
     /// A page is asked for only when the one before has been taken, so a query that has enough asks no more.
     fn read<'a>(&'a self, request: &'a Request, _: Split) -> BatchStream<'a> {
         let batches = try_stream! {
-            let mut rows = ObjectRows::new(&request.select()?.schema())?;
+            let mut rows = ObjectRows::new(&request.select()?.schema())?.advising("declare a wider one with the option columns");
             let mut pages = Pages::new(&self.http, self.listing(request)?);
             let mut decode = |page: &document::Page<'_>| {
                 ensure_known(request, page)?;

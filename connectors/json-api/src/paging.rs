@@ -6,7 +6,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use reqwest::Method;
 use reqwest::header::{ACCEPT, HeaderMap, LINK};
 use url::Url;
-use vlake_connector::{Error, Result};
+use vlake_connector::{Error, ErrorKind, Result};
 use vlake_net::http::{Http, Reply, Retry};
 
 use crate::config::{Listing, Paging};
@@ -25,6 +25,8 @@ pub struct Pages<'a> {
     pages: u64,
     records: u64,
     empty_pages: u32,
+    /// The records so far are as many as the API's total.
+    has_total: bool,
     /// The hashes of the URLs and of the records so far.
     seen: HashSet<u64>,
 }
@@ -101,6 +103,7 @@ impl<'a> Pages<'a> {
             pages: 0,
             records: 0,
             empty_pages: 0,
+            has_total: false,
             seen: HashSet::new(),
         }
     }
@@ -116,7 +119,14 @@ impl<'a> Pages<'a> {
     async fn fetch<T>(&mut self, url: Url, take: impl FnOnce(&Page<'_>) -> Result<T>) -> Result<T> {
         self.ensure_new(url.as_str())?;
         let request = self.http.request(Method::GET, url).header(ACCEPT, "application/json");
-        let reply = self.http.send(request, Retry::Safe).await?.ok().await?;
+        let reply = self.http.send(request, Retry::Safe).await?;
+        let is_counted = matches!(self.listing.paging, Paging::Offset { .. } | Paging::Page { .. });
+        // Some APIs have nothing past their last page, but only the total tells that from a fault.
+        if reply.status() == reqwest::StatusCode::NOT_FOUND && is_counted && self.pages > 1 {
+            let why = "the server answered 404; if that is how its list ends, set total or more";
+            return if self.has_total { take(&Page::parse(b"[]", None)?) } else { Err(Error::failed(why)) };
+        }
+        let reply = reply.ok().await?;
         let (link, url, headers) = (next_link(&reply), reply.url.clone(), reply.headers().clone());
         let body = match reply.status() {
             reqwest::StatusCode::NO_CONTENT => None,
@@ -138,8 +148,27 @@ impl<'a> Pages<'a> {
                 "more than the limit of {MOST_EMPTY_PAGES} pages in a row are empty"
             )));
         }
+        let total = self.listing.total.as_ref().and_then(|place| page.value(place));
+        self.has_total = total.is_some_and(|own| own.trim_matches('"').parse() == Ok(self.records));
         self.next = self.after(&page, &url, &headers, link)?;
         take(&page)
+    }
+
+    /// Fails if there is a page 0 with records of its own, which reading from page 1 would lose.
+    pub async fn ensure_none_before(http: &'a Http, listing: &'a Listing) -> Result<()> {
+        let Paging::Page { parameter, first: 1 } = &listing.paging else { return Ok(()) };
+        let records = async |number: u64| {
+            let mut pages =
+                Self { next: Some(with(&listing.url, parameter, number)), ..Self::new(http, listing) };
+            let own = |page: &Page<'_>| Ok((!page.records.is_empty()).then(|| page.written.to_owned()));
+            pages.next(own).await.map(Option::flatten)
+        };
+        let why = "page 0 has other records than page 1; set first_page to 0, or to 1 if that is the first";
+        match records(0).await {
+            Ok(Some(own)) if records(1).await?.as_ref() != Some(&own) => Err(Error::config(why)),
+            Err(fault) if fault.kind() == ErrorKind::Unreachable => Err(fault),
+            _ => Ok(()),
+        }
     }
 
     fn ensure_new(&mut self, text: &str) -> Result<()> {

@@ -98,6 +98,7 @@ impl Session {
     pub(crate) fn drop_dataset(&self, change: &mut vlake_graph::Change<'_>, key: &str) -> Result<()> {
         let (source, dataset) = self.whole_dataset(key)?;
         self.require(Action::Delete, "delete", &source, &dataset.head)?;
+        self.require_unneeded(&dataset.head, &source.qualify(&dataset.head.name))?;
         Ok(change.remove_dataset(&change.latest(&dataset.head), &source)?)
     }
 

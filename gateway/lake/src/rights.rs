@@ -73,10 +73,14 @@ impl Session {
             }
             Overlap::Untraced => {}
         }
-        if let Some(making) = &head.facts.making {
-            self.widening(&rights, making, depth)?.into_iter().for_each(|reason| rights.close(reason));
-        }
+        self.overreach(&rights, head, depth)?.into_iter().for_each(|reason| rights.close(reason));
         Ok(rights)
+    }
+
+    /// Why these rights on a written table would show too much, unless a steward has released it.
+    fn overreach(&self, rights: &Rights, head: &Head, depth: usize) -> Result<Option<String>> {
+        let making = head.facts.making.as_ref().filter(|_| !rights.is_trusted(&head.trusted_state()));
+        making.map_or(Ok(None), |own| self.widening(rights, own, depth))
     }
 
     fn carry(
@@ -89,10 +93,7 @@ impl Session {
     ) -> Result<()> {
         let theirs = self.rules.rights(&base.resource(source));
         // A view of a written table is no way round what closes that.
-        if let Some(making) = base.facts.making.as_ref().filter(|_| !theirs.is_trusted(&base.trusted_state()))
-        {
-            self.widening(&theirs, making, depth)?.into_iter().for_each(|reason| rights.close(reason));
-        }
+        self.overreach(&theirs, base, depth)?.into_iter().for_each(|reason| rights.close(reason));
         if base.id == head.id || !theirs.is_restricted() {
             return Ok(());
         }

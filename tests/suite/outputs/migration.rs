@@ -41,6 +41,7 @@ fn a_table_keeps_its_name_its_identifier_and_its_policies_and_can_go_back() {
     gateway
         .refused("POST /v1/writes", json!({"sql": "SELECT 1", "into": "mart.staff", "replace": true}))
         .is("conflict", &["migrat"]);
+    gateway.refused("DELETE /v1/datasets/mart.staff", Value::Null).is("conflict", &["migrat"]);
     gateway.refused("DELETE /v1/sources/mart", Value::Null).is("conflict", &["migration"]);
     gateway.refused(BACK, Value::Null).is("schema_changed", &["its own table"]);
     old.run("ALTER TABLE retired RENAME TO staff");

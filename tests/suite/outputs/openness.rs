@@ -203,3 +203,35 @@ fn the_names_that_one_user_is_shown_are_not_written_for_others() {
             .is("invalid_request", &["information_schema"]);
     }
 }
+
+#[test]
+fn a_write_fails_if_its_input_was_made_otherwise_meanwhile_even_for_a_moment() {
+    let (gateway, mart) = (with_folder(), Server::Postgres.database(""));
+    output(&gateway, "mart", &mart.url);
+    write(&gateway, "SELECT 1 AS pay", "out.first");
+    mart.run(
+        "CREATE TABLE go (); CREATE FUNCTION wait() RETURNS event_trigger LANGUAGE plpgsql AS
+           'BEGIN FOR n IN 1..600 LOOP EXIT WHEN EXISTS (SELECT FROM public.go); PERFORM pg_sleep(0.1); END LOOP; END';
+         CREATE EVENT TRIGGER wait ON ddl_command_end EXECUTE FUNCTION wait()",
+    );
+    let run = start(&gateway, "SELECT pay FROM out.first", "mart.t");
+    vlake_tests::eventually("it is being staged", || !mart.running("CREATE").is_empty());
+    write(&gateway, "SELECT pay FROM hr.staff", "out.first");
+    write(&gateway, "SELECT 1 AS pay", "out.first");
+    mart.run("INSERT INTO go DEFAULT VALUES");
+    assert_eq!(super::ended(&gateway, &run)["error"]["code"], "conflict");
+    assert!(mart.try_run("TABLE t").is_err());
+}
+
+#[test]
+fn what_a_table_rests_on_is_bounded_although_its_inputs_were_replaced() {
+    let gateway = with_folder();
+    write(&gateway, "SELECT 1 AS n", "out.t0");
+    for step in 1..=15 {
+        write(&gateway, &format!("SELECT n FROM out.t{}", step - 1), &format!("out.t{step}"));
+    }
+    write(&gateway, "SELECT 2 AS n", "out.t14");
+    gateway
+        .refused("POST /v1/writes", json!({"sql": "SELECT n FROM out.t15", "into": "out.t16"}))
+        .is("too_large", &["16 in a row"]);
+}

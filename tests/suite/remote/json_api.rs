@@ -242,3 +242,27 @@ fn a_first_page_that_shows_signs_of_more_is_no_table() {
     refused("", linked, Some("_links.next")).is("invalid_request", &["_links.next.href"]);
     refused("", r#"{"data": [], "errors": ["busy"]}"#, None).is("connection_failed", &["errors"]);
 }
+
+#[test]
+fn pages_that_count_from_0_or_end_in_404_lose_nothing() {
+    let gateway = Gateway::start();
+    let server = Scripted::new(|request| {
+        let page = request.split_once("page=").unwrap().1.split(' ').next().unwrap();
+        match page.parse::<u8>().unwrap() {
+            0..=5 => ("200 OK".into(), format!(r#"{{"all": 7, "data": [{{"n": {page}}}]}}"#)),
+            6 => ("200 OK".into(), r#"{"all": 7, "data": [{"n": "six"}]}"#.into()),
+            _ => ("404 Not Found".into(), String::new()),
+        }
+    });
+    let (url, mut options) = (format!("api+{}", server.url), json!({"t.path": "t", "paging": "page"}));
+    gateway
+        .refused("POST /v1/sources", json!({"name": "s", "url": url, "options": options}))
+        .is("invalid_request", &["page 0", "first_page"]);
+    options["first_page"] = 0.into();
+    gateway.source("s", &url, options.clone());
+    gateway.fails("SELECT max(n) FROM s.t").is("inexact_value", &["option columns"]);
+    gateway.fails("SELECT count(*) FROM s.t").is("source_failed", &["404", "total"]);
+    options["total"] = "all".into();
+    gateway.source("counted", &url, options);
+    assert_eq!(gateway.column("SELECT count(*) FROM counted.t"), json!([7]));
+}

@@ -106,7 +106,7 @@ fn every_server_gives_the_same_tables_over_one_connection() {
     let (gateway, folder) = (Gateway::start(), Shared::new());
     folder.put("prix été #1 50%.csv", "id,name\n1,é\n2,b\n");
     folder.put("sales/year=2024/part-0.csv", "id,total\n1,10\n");
-    folder.put("sales/year=2025/part-0.csv", "id,total\n2,5\n3,7\n");
+    folder.put("sales/year=2025/ part 0.csv", "id,total\n2,5\n3,7\n");
     folder.put(".hidden.csv", "a\n1\n");
     folder.put("notes.txt", "as it is\r\n");
     for name in ["records.avro", "stripes.orc"] {

@@ -193,7 +193,7 @@ impl Layout {
                 };
                 plain
                     .and_then(|plain| rows.append_value(column, plain))
-                    .ok_or_else(|| rows.misfit(column, written))?;
+                    .ok_or_else(|| rows.misfit(column, written, crate::text::HARVEST))?;
             }
             batches.extend(rows.end_row(end - start)?);
             Ok(ControlFlow::Continue(()))

@@ -201,10 +201,24 @@ impl Connection {
             let unknown = |_| Error::failed("the FTP server lists a folder in an unknown form").quoting(line);
             let entry =
                 ListParser::parse_posix(line).or_else(|_| ListParser::parse_dos(line)).map_err(unknown)?;
-            Ok((entry.name().into(), entry.is_directory().then_some(Node::Folder)))
+            // The parser drops the spaces that a name begins with.
+            let spaced = line.strip_suffix(entry.name()).filter(|_| line.starts_with('-'));
+            let spaced = spaced.and_then(|before| line.get(before.trim_end().len() + 1..));
+            let spaced = spaced.filter(|own| *own != entry.name()).map(String::from);
+            Ok::<_, Error>((entry.name().to_owned(), spaced, entry.is_directory().then_some(Node::Folder)))
         };
         // Devices, pipes and sockets are no files, and `ls` begins with a total.
-        lines.iter().filter(|line| !line.starts_with(['b', 'c', 'p', 's', 't'])).map(entry).collect()
+        let mut names = Vec::new();
+        for line in lines.iter().filter(|line| !line.starts_with(['b', 'c', 'p', 's', 't'])) {
+            match entry(line)? {
+                // They may as well be a server's padding.
+                (_, Some(own), node) if if_taken(self.control.size(format!("./{own}")).await)?.is_some() => {
+                    names.push((own, node));
+                }
+                (name, _, node) => names.push((name, node)),
+            }
+        }
+        Ok(names)
     }
 }
 

@@ -26,6 +26,8 @@ pub(crate) struct Draft {
     pub making: Making,
     entity: Entity,
     may_replace: bool,
+    /// The catalog's, when it was drafted.
+    revision: u64,
 }
 
 impl Draft {
@@ -85,7 +87,8 @@ impl Session {
         if !crate::links::config(&source).map_err(of_setup)?.selection().wants(&table.name) {
             return Err(Error::invalid("the source's include or exclude option would leave the table out"));
         }
-        let mut draft = Draft { source, table, replaces: false, making, entity, may_replace: write.replaces };
+        let (may_replace, revision) = (write.replaces, self.snapshot.revision);
+        let mut draft = Draft { source, table, replaces: false, making, entity, may_replace, revision };
         draft.replaces = self.judge(&draft)?.0.is_some_and(|old| old.removed_at.is_none());
         Ok(draft)
     }
@@ -155,6 +158,20 @@ impl Session {
     /// Judges the write again, and stores its labels and its making. A new table is a tombstone until it is harvested.
     pub(super) fn claim(&self, change: &mut Change<'_>, draft: &Draft) -> Result<()> {
         let ((old, mut new), source) = (self.judge(draft)?, self.source_now(draft.source.id)?);
+        let mut remade = self.lake.tasks.remade.lock();
+        if draft
+            .making
+            .inputs
+            .iter()
+            .any(|own| remade.get(&own.dataset).is_some_and(|at| *at >= draft.revision))
+        {
+            let why = "an input was written by another query while it was read; write again";
+            return Err(Error::new(Code::Conflict, why));
+        }
+        let is_same = old.iter().flat_map(|own| &own.facts.making).any(|own| own.query == draft.making.query);
+        if !is_same {
+            remade.insert(new.id, self.snapshot.revision);
+        }
         match old.as_ref().filter(|own| own.removed_at.is_none()) {
             // Until they are replaced, the old rows are still there.
             Some(live) => {
@@ -164,7 +181,6 @@ impl Session {
                     .iter()
                     .flat_map(|own| &own.inputs)
                     .filter(|own| !draft.making.inputs.contains(own));
-                let is_same = live.facts.making.as_ref().is_some_and(|own| own.query == draft.making.query);
                 let inputs = draft.making.inputs.iter().chain(before).cloned().collect();
                 let query = if is_same { draft.making.query.clone() } else { String::new() };
                 new.facts.making = Some(Making { query, inputs });

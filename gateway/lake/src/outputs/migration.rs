@@ -42,7 +42,7 @@ impl Session {
         let gone = || {
             Error::new(
                 Code::SchemaChanged,
-                "the copy that it was migrated to has gone; take the migration back",
+                "the copy that it was migrated to has gone; harvest its source again, or take the migration back",
             )
         };
         copy.and_then(|own| Some((self.snapshot.source_by_id(own.head.source)?.clone(), own)))

@@ -13,7 +13,7 @@ use std::sync::Arc;
 use arrow::array::RecordBatch;
 use futures::{StreamExt, TryStreamExt};
 use vlake_connector::Sink;
-use vlake_graph::{Head, Role, Run, RunState, Source, now};
+use vlake_graph::{Head, Role, Run, Source, now};
 use vlake_metamodel::EntityName;
 use vlake_planner::Link;
 use vlake_policy::Action;
@@ -113,20 +113,7 @@ impl Session {
         let (staged, connection) = live.unless_cancelled(stage).await?;
 
         live.enter("cataloguing");
-        let own = live.record();
-        let (job, key) = (own.job_name(), own.id.to_string());
-        let run = Run {
-            id: Run::id_of(&job, &key),
-            job,
-            key,
-            agent: Some("vlake".into()),
-            reporter: own.user,
-            modifies: false,
-            started_at,
-            ended_at: None,
-            state: RunState::Succeeded,
-            error: None,
-        };
+        let run = Run { started_at, ..live.record().as_activity("vlake") };
         let claimed = draft.clone();
         self.clone()
             .blocking(move |session| {
@@ -156,13 +143,7 @@ impl Session {
             let entity = session.lake.catalog.dataset(&session.snapshot, old.id)?.map(|own| own.entity.clone());
             let names = entity.iter().flat_map(|own| &own.variables).map(|own| &own.name);
             let mut making = draft.making.clone();
-            // An input that was replaced meanwhile may have been read either way.
-            for input in &draft.making.inputs {
-                let made = session.lake.catalog.head(&session.snapshot, input.dataset)?.and_then(|own| own.facts.making.clone());
-                if made.is_some() && made != input.made {
-                    making.inputs.push(vlake_graph::Input { made, ..input.clone() });
-                }
-            }
+            
             let is_as_written = names.eq(draft.table.schema.fields().iter().map(|own| own.name()));
             if !is_as_written {
                 // Which column is which is then unknown, so none may be read by anyone for whom some are hidden.
@@ -186,7 +167,7 @@ impl Session {
     }
 
     /// Fails for a table from which a migrated dataset is read.
-    fn require_unneeded(&self, head: &Head, name: &str) -> Result<()> {
+    pub(crate) fn require_unneeded(&self, head: &Head, name: &str) -> Result<()> {
         let why =
             || format!("a dataset that was migrated is read from {name}; take that migration back first");
         self.lake

@@ -88,6 +88,10 @@ impl Session {
                     "{name} would show {} more than they may read; for that user, {reason}; {cure}",
                     user.caller.name
                 ),
+                false if user.id == self.user.id => format!(
+                    "{name} would be closed to you, since it lacks the filters or masks that its inputs have for you; \
+                     ask its steward to give it the same"
+                ),
                 false => format!("{name} would show someone more than they may read of its inputs; {cure}"),
             };
             return Err(Error::new(Code::Forbidden, detail));
@@ -114,6 +118,22 @@ impl Session {
 
     /// Who may read a table must not hang on that very table, nor on too many others.
     pub(super) fn require_no_circle(&self, making: &Making, written: Uuid) -> Result<()> {
+        let too_many = || {
+            let why = format!(
+                "it would rest on more than {MOST_FOREBEARS} written tables, or on {MOST_DEPTH} in a row"
+            );
+            Error::new(Code::TooLarge, why)
+        };
+        // What its inputs were made from when they were written counts too, though those tables have since changed.
+        let mut level = vec![making];
+        for depth in 0.. {
+            level = level.iter().flat_map(|own| &own.inputs).filter_map(|own| own.made.as_ref()).collect();
+            match level.len() {
+                0 => break,
+                count if count > MOST_FOREBEARS || depth + 1 >= MOST_DEPTH => return Err(too_many()),
+                _ => {}
+            }
+        }
         let (mut pending, mut forebears) =
             (Vec::from_iter(making.inputs.iter().map(|own| (own.dataset, 1))), 0);
         while let Some((id, depth)) = pending.pop() {
@@ -126,10 +146,7 @@ impl Session {
             let Some(theirs) = &head.facts.making else { continue };
             forebears += 1;
             if forebears > MOST_FOREBEARS || depth >= MOST_DEPTH {
-                let why = format!(
-                    "it would rest on more than {MOST_FOREBEARS} written tables, or on {MOST_DEPTH} in a row"
-                );
-                return Err(Error::new(Code::TooLarge, why));
+                return Err(too_many());
             }
             pending.extend(theirs.inputs.iter().map(|own| (own.dataset, depth + 1)));
         }

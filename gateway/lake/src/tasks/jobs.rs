@@ -83,15 +83,7 @@ impl Lake {
             };
             is_cancelled = live.unless_cancelled(sleep).await.is_err();
         };
-        let (name, key) = (own.job_name(), own.id.to_string());
         let run = Run {
-            id: Run::id_of(&name, &key),
-            job: name,
-            key,
-            agent: Some(own.into),
-            reporter: own.user,
-            modifies: false,
-            started_at: own.started_at,
             ended_at: Some(now()),
             state: match &outcome {
                 Ok(()) => RunState::Succeeded,
@@ -99,6 +91,7 @@ impl Lake {
                 Err(_) => RunState::Failed,
             },
             error: outcome.as_ref().err().map(ToString::to_string),
+            ..own.as_activity(&own.into)
         };
         live.update(|own| own.activity = Some(run.id));
         let store =

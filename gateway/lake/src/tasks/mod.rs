@@ -115,7 +115,7 @@ impl Session {
             let task = Task { name, owner, description, source, write, params, every, cron, time_zone, on_change, saved_at };
             Schedule::of(&task)?;
             let owner = session.as_owner(&task)?;
-            match owner.filled(&task, &Map::new()).map_err(Error::in_body)? {
+            match owner.filled(&task, &task.params).map_err(Error::in_body)? {
                 Some(write) => drop(owner.draft(&write)?),
                 None => owner.check_job(task.source, &task.params)?,
             }
@@ -146,8 +146,7 @@ impl Session {
     /// `None` for a job.
     fn filled(&self, task: &Task, params: &Map<String, Value>) -> Result<Option<Write>> {
         let Some(TaskWrite { template, table, format }) = task.write.clone() else { return Ok(None) };
-        let values = task.params.clone().into_iter().chain(params.clone()).collect();
-        let Filled::Sql(question) = self.fill_template(&template, &values)? else {
+        let Filled::Sql(question) = self.fill_template(&template, params)? else {
             return Err(Error::invalid("a task's template must be in SQL"));
         };
         Ok(Some(Write {
@@ -173,7 +172,8 @@ impl Session {
         trigger: Trigger,
     ) -> Result<TaskRun> {
         let (origin, source) = (Origin { task: Some(task.name.clone()), trigger }, task.source);
-        let all = task.params.clone().into_iter().chain(params.clone()).collect();
+        let all: Map<_, _> = task.params.clone().into_iter().chain(params).collect();
+        let params = all.clone();
         match self.clone().blocking(move |session| session.filled(&task, &params)).await? {
             Some(write) => self.start_write(write, origin).await,
             None => self.start_job(source, all, origin),

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
 use uuid::Uuid;
 use vlake_connector::JobParams;
-use vlake_graph::{Task, now};
+use vlake_graph::{Run, RunState, Task, now};
 use vlake_receipts::{Failure, Log, Record};
 
 use crate::{Code, Error, Lake, Result, Session};
@@ -89,12 +89,25 @@ impl Origin {
 }
 
 impl TaskRun {
-    /// As the catalog's activities name it.
-    pub(crate) fn job_name(&self) -> String {
-        match (&self.task, self.kind) {
+    /// As the catalog records it, if it succeeds.
+    pub(crate) fn as_activity(&self, agent: &str) -> Run {
+        let job = match (&self.task, self.kind) {
             (Some(task), _) => format!("task:{task}"),
             (None, Kind::Migration) => "migration".into(),
             (None, _) => "write".into(),
+        };
+        let key = self.id.to_string();
+        Run {
+            id: Run::id_of(&job, &key),
+            job,
+            key,
+            agent: Some(agent.into()),
+            reporter: self.user.clone(),
+            modifies: false,
+            started_at: self.started_at,
+            ended_at: None,
+            state: RunState::Succeeded,
+            error: None,
         }
     }
 }
@@ -154,12 +167,14 @@ pub(crate) struct Runs {
     last: Mutex<HashMap<String, TaskRun>>,
     scheduled: Mutex<HashMap<String, DateTime<Utc>>>,
     turns: Mutex<HashMap<Uuid, Arc<tokio::sync::Mutex<()>>>>,
+    /// By written table: the catalog's revision when it was last given another query.
+    pub remade: Mutex<HashMap<Uuid, u64>>,
 }
 
 impl Runs {
     pub fn open(folder: &Path) -> Self {
-        let (live, last, scheduled, turns) = Default::default();
-        Self { log: Log::open(folder), live, last, scheduled, turns }
+        let (live, last, scheduled, turns, remade) = Default::default();
+        Self { log: Log::open(folder), live, last, scheduled, turns, remade }
     }
 
     /// Learns from the log when each task last ran, and gives the jobs that were still running.
