@@ -8,6 +8,9 @@ patience=300
 sign_in=(HADOOP_USER_NAME=vlake)
 java_options=()
 
+# shellcheck source=docker/lib/log4j.sh
+. "$here/lib/log4j.sh"
+
 server_install() {
   from_maven org.apache.hadoop:hadoop-{hdfs,hdfs-client,common}:3.5.0
 }
@@ -25,14 +28,7 @@ as_xml() {
 configure_hadoop() {
   mkdir -p conf/webapps/{hdfs,datanode,static} # The jars have no web pages, but the servers look for the folders.
   as_server mkdir -p tmp
-  cat >conf/log4j.properties <<'END'
-log4j.rootLogger=WARN,err
-log4j.appender.err=org.apache.log4j.ConsoleAppender
-log4j.appender.err.target=System.err
-log4j.appender.err.layout=org.apache.log4j.PatternLayout
-log4j.appender.err.layout.ConversionPattern=%d ${lab.part} %p %c{1}: %m%n
-log4j.logger.org.apache.hadoop.util.NativeCodeLoader=ERROR
-END
+  log4j_settings >conf/log4j.properties
   as_xml >conf/core-site.xml <<END
 fs.defaultFS=$1
 hadoop.tmp.dir=$state/\${lab.part}

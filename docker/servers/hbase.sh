@@ -8,20 +8,16 @@ keeps_data=no
 stop_signal=KILL
 patience=300
 
+# shellcheck source=docker/lib/log4j.sh
+. "$here/lib/log4j.sh"
+
 server_install() { from_maven org.apache.hbase:hbase-{server,rest}:2.6.1; }
 
 server_configure() {
   mkdir -p conf
   as_server mkdir -p tmp
-  cat >conf/log4j.properties <<'END'
-log4j.rootLogger=WARN,err
-log4j.appender.err=org.apache.log4j.ConsoleAppender
-log4j.appender.err.target=System.err
-log4j.appender.err.layout=org.apache.log4j.PatternLayout
-log4j.appender.err.layout.ConversionPattern=%d ${lab.part} %p %c{1}: %m%n
-log4j.logger.org.apache.hadoop.util.NativeCodeLoader=ERROR
-log4j.logger.org.apache.hadoop.hbase.client.ZKConnectionRegistry=ERROR
-END
+  log4j_settings >conf/log4j.properties
+  echo log4j.logger.org.apache.hadoop.hbase.client.ZKConnectionRegistry=ERROR >>conf/log4j.properties
   sed -E -e '1i<configuration>' -e '$a</configuration>' -e '/^#/d' \
     -e 's,^([^=]+)=(.*),  <property><name>\1</name><value>\2</value></property>,' >conf/hbase-site.xml <<END
 hbase.rootdir=file://$state/data

@@ -7,6 +7,9 @@ keeps_data=no
 stop_signal=KILL
 patience=300
 
+# shellcheck source=docker/lib/log4j.sh
+. "$here/lib/log4j.sh"
+
 server_install() {
   local version=4.0.1 maven=$cache/mvn/bin/mvn home
   from_maven "org.apache.hive:hive-"{exec,metastore,standalone-metastore-server}":$version" \
@@ -32,16 +35,7 @@ server_configure() {
   as_server mkdir -p tmp warehouse/managed
   (umask 077 && echo "Authorization: Bearer $password" >authorization)
   hand_over authorization
-  cat >conf/log4j2.properties <<'END'
-appender.err.type=Console
-appender.err.name=err
-appender.err.target=SYSTEM_ERR
-appender.err.layout.type=PatternLayout
-appender.err.layout.pattern=%d ${sys:lab.part} %p %c{1}: %m%n
-rootLogger=WARN,err
-logger.mapping.name=DataNucleus.MetaData
-logger.mapping.level=ERROR
-END
+  log4j2_settings "\${sys:lab.part}" logger.mapping.{name=DataNucleus.MetaData,level=ERROR} >conf/log4j2.properties
   sed -E -e '1i<configuration>' -e '$a</configuration>' -e '/^#/d' \
     -e 's,^([^=]+)=(.*),  <property><name>\1</name><value>\2</value></property>,' >conf/hive-site.xml <<END
 hive.metastore.uris=thrift://$host:$port

@@ -5,6 +5,9 @@ parts=(broker)
 stop_signal=KILL
 patience=300
 
+# shellcheck source=docker/lib/log4j.sh
+. "$here/lib/log4j.sh"
+
 server_install() {
   from_maven org.apache.kafka:kafka{_2.13,-tools}:4.4.0 org.apache.logging.log4j:log4j-slf4j-impl:2.25.5
 }
@@ -12,14 +15,7 @@ server_install() {
 server_configure() {
   local login=org.apache.kafka.common.security.plain.PlainLoginModule
   as_server mkdir -p tmp
-  cat >log4j2.properties <<'END'
-appender.err.type=Console
-appender.err.name=err
-appender.err.target=SYSTEM_ERR
-appender.err.layout.type=PatternLayout
-appender.err.layout.pattern=%d %p %c{1}: %m%n
-rootLogger=WARN,err
-END
+  log4j2_settings '' >log4j2.properties
   umask 077
   cat "$tls/server.key" "$tls/server.pem" >identity.pem
   cat >server.properties <<END

@@ -6,6 +6,8 @@ keeps_data=no
 stop_signal=KILL
 patience=300
 
+# shellcheck source=docker/lib/log4j.sh
+. "$here/lib/log4j.sh"
 # shellcheck source=docker/lib/nginx.sh
 . "$here/lib/nginx.sh"
 
@@ -23,14 +25,7 @@ server_configure() {
     location / { proxy_pass http://$host:$port; }
   }
 END
-  cat >log4j2.properties <<'END'
-appender.err.type=Console
-appender.err.name=err
-appender.err.target=SYSTEM_ERR
-appender.err.layout.type=PatternLayout
-appender.err.layout.pattern=%d %p %c{1}: %m%n
-rootLogger=WARN,err
-END
+  log4j2_settings '' >log4j2.properties
   cat >fuseki.ttl <<'END'
 PREFIX : <http://jena.apache.org/fuseki#>
 PREFIX ja: <http://jena.hpl.hp.com/2005/11/Assembler#>
