@@ -19,6 +19,7 @@ import protocols
 import report
 import scan
 import web
+import workers
 from servers import Database, Kind
 
 KINDS: list[Kind] = ["postgres", "mysql"]
@@ -67,6 +68,8 @@ def _measure(chosen: options.Options, results: report.Results) -> None:
         pollock.measure(results)
     if "csv" in chosen.benchmarks:
         parsing.measure(chosen, results)
+    if "workers" in chosen.benchmarks:
+        workers.measure(chosen, results)
     if "access" in chosen.benchmarks:
         results.rows += access.measure(chosen)
     if "catalog" in chosen.benchmarks:
@@ -82,7 +85,7 @@ def _notes(chosen: options.Options) -> list[str]:
         notes.append(f"Servers: {'; '.join(Database.admin(kind).describe() for kind in kinds)}.")
     notes.append(f"A time with a range, or a join's, is the median of {chosen.runs} runs.")
     scans = {table.name for table, _ in layout.SCANS}
-    if {*scans, *options.FEDERATED, "growth", "protocols"} & set(chosen.benchmarks):
+    if {*scans, *options.FEDERATED, "growth", "protocols", "workers"} & set(chosen.benchmarks):
         notes.append(
             f"The tables and queries are derived from TPC-H at scale {chosen.scale:g}; these are"
             " not TPC-H results."
@@ -101,6 +104,8 @@ def _notes(chosen: options.Options) -> list[str]:
         notes.append(pollock.NOTE)
     if "csv" in chosen.benchmarks:
         notes.append(parsing.NOTE)
+    if "workers" in chosen.benchmarks:
+        notes.append(workers.NOTE)
     if "access" in chosen.benchmarks:
         notes.append(access.NOTE)
     if "catalog" in chosen.benchmarks:

@@ -5,6 +5,7 @@ Run as a script, it checks the arguments and prints the servers and programs tha
 
 import argparse
 import math
+import os
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
@@ -26,6 +27,7 @@ SERVERS: dict[str, list[str]] = {
     **{name: [name] for name in CONNECTORS},
     "pollock": [],
     "csv": [],
+    "workers": [],
     "access": [],
     "catalog": ["kafka"],
     "web": [],
@@ -252,6 +254,8 @@ def _obstacle(benchmark: str, args: argparse.Namespace) -> str | None:
         return f"hive needs --connector-rows of at most {most}"
     if benchmark == "shares" and not (shutil.which("curl") and shutil.which("sftp")):
         return "shares needs curl and OpenSSH's sftp"
+    if benchmark == "workers" and not (shutil.which("taskset") and (os.cpu_count() or 1) > 1):
+        return "workers needs taskset and two cores"
     if benchmark in ("catalog", "web") and not all(path.is_file() for path in VSSO_FILES):
         names = " and ".join(path.name for path in VSSO_FILES)
         origin = "spec/ of github.com/w3c/vsso"

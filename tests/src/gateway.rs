@@ -2,7 +2,7 @@ use std::fs::{self, File};
 use std::io::Write;
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Command, ExitStatus, Stdio};
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -109,7 +109,7 @@ impl Gateway {
             url = log
                 .split_once("listening on ")
                 .and_then(|(_, rest)| rest.split_once('\n'))
-                .map(|(url, _)| url.to_owned());
+                .and_then(|(line, _)| line.split('"').next().map(String::from));
             url.is_some()
         });
         (
@@ -131,6 +131,26 @@ impl Gateway {
     pub fn restart(&mut self) {
         self.kill();
         (self.process, self.admin) = Self::launch(&self.binary, &self.home, &self.flags);
+    }
+
+    pub fn restart_with(&mut self, flags: &[&str]) {
+        self.flags = flags.iter().map(ToString::to_string).collect();
+        self.restart();
+    }
+
+    pub fn signal(&self, name: &str) {
+        crate::output_of(Command::new("bash").args(["-c", &format!("kill -{name} {}", self.process.id())]));
+    }
+
+    /// Waits until it stops by itself.
+    pub fn exit(&mut self) -> ExitStatus {
+        eventually("the gateway exits", || self.process.try_wait().unwrap().is_some());
+        self.process.wait().unwrap()
+    }
+
+    /// Of a further listener, by its name in the log.
+    pub fn address_of(&self, listener: &str) -> String {
+        self.log().split_once(&format!("{listener} is on ")).unwrap().1.lines().next().unwrap().into()
     }
 
     pub fn log(&self) -> String {

@@ -7,6 +7,7 @@ mod gateway;
 mod keyspace;
 mod relay;
 mod scripted;
+mod workers;
 
 use std::path::PathBuf;
 use std::process::Command;
@@ -21,6 +22,7 @@ pub use gateway::Gateway;
 pub use keyspace::{Keyspace, driver, insert_json};
 pub use relay::Relay;
 pub use scripted::Scripted;
+pub use workers::{Cluster, WORKER_TOKEN, Worker};
 
 /// A setting that `make test` gives. Without it a test fails.
 pub fn setting(name: &str) -> String {

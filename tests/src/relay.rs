@@ -1,10 +1,13 @@
 use std::io::{Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
-use std::sync::atomic::{AtomicI64, Ordering};
+use std::sync::atomic::{AtomicI64, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 use std::thread;
 
 use url::Url;
+
+/// More than any login sends at once.
+const BULK: usize = 4096;
 
 /// A TCP relay in front of a real server, by which a test takes the server away without stopping it for others.
 pub struct Relay {
@@ -13,6 +16,7 @@ pub struct Relay {
     /// How many more bytes the server may send.
     budget: Arc<AtomicI64>,
     sent: Arc<Mutex<Vec<u8>>>,
+    most_at_once: Arc<AtomicUsize>,
 }
 
 impl Relay {
@@ -24,14 +28,23 @@ impl Relay {
         );
         url.set_host(Some("127.0.0.1")).unwrap();
         url.set_port(Some(listener.local_addr().unwrap().port())).unwrap();
-        let relay = Self { url: url.into(), budget: Arc::new(i64::MAX.into()), sent: Arc::default() };
-        let (budget, sent) = (relay.budget.clone(), relay.sent.clone());
+        let (sent, most_at_once) = Default::default();
+        let relay = Self { url: url.into(), budget: Arc::new(i64::MAX.into()), sent, most_at_once };
+        let (budget, sent, most) = (relay.budget.clone(), relay.sent.clone(), relay.most_at_once.clone());
         thread::spawn(move || {
+            let open = Arc::new(());
             for near in listener.incoming().flatten().filter(|_| budget.load(Ordering::SeqCst) > 0) {
                 let far = TcpStream::connect(&server).unwrap();
-                let (budget, sent) = (budget.clone(), sent.clone());
-                copy(&near, &far, move |bytes| sent.lock().unwrap().write(bytes).unwrap());
+                let (budget, sent, most, own) = (budget.clone(), sent.clone(), most.clone(), open.clone());
+                let open = Arc::downgrade(&open);
+                copy(&near, &far, move |bytes| {
+                    let _counted = &own;
+                    sent.lock().unwrap().write(bytes).unwrap()
+                });
                 copy(&far, &near, move |bytes| {
+                    if bytes.len() > BULK {
+                        most.fetch_max(open.strong_count() - 1, Ordering::SeqCst);
+                    }
                     budget.fetch_sub(bytes.len() as i64, Ordering::SeqCst).clamp(0, bytes.len() as i64)
                         as usize
                 });
@@ -52,6 +65,11 @@ impl Relay {
 
     pub fn take_bytes(&self) -> Vec<u8> {
         std::mem::take(&mut *self.sent.lock().unwrap())
+    }
+
+    /// The most connections that were open while rows came. At other moments, one that has closed may still be counted.
+    pub fn most_at_once(&self) -> usize {
+        self.most_at_once.load(Ordering::SeqCst)
     }
 
     pub fn mend(&self) {

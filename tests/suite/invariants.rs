@@ -22,10 +22,10 @@ fn crates() -> Vec<(String, BTreeSet<String>)> {
 
 #[test]
 fn only_these_crates_depend_on_each_library() {
-    let allowed: [(&[&str], &[&str]); 15] = [
+    let allowed: [(&[&str], &[&str]); 16] = [
         (&["pgwire"], &["gateway/pg-wire"]),
-        (&["arrow-flight", "tonic"], &["gateway/flight"]),
-        (&["vlake-planner"], &["gateway/lake"]),
+        (&["arrow-flight", "tonic"], &["gateway/flight", "gateway/workers"]),
+        (&["vlake-planner"], &["gateway/lake", "gateway/workers", "gateway/cli"]),
         (&["oxigraph", "vlake-ontology"], &["catalog/graph", "catalog/ontology", "catalog/shapes"]),
         (&["oxrdf"], &["catalog/", "connectors/triples", "connectors/sparql", "connectors/files"]),
         (&["vlake-files"], &["gateway/cli", "connectors/hive", "connectors/json-api"]),
@@ -33,7 +33,8 @@ fn only_these_crates_depend_on_each_library() {
         (&["tantivy"], &["catalog/search"]),
         (&["rdkafka"], &["catalog/ingest"]),
         (&["vlake-graph", "vlake-policy"], &["catalog/", "gateway/lake", "gateway/api", "gateway/cli"]),
-        (&["datafusion"], &["gateway/planner"]),
+        (&["datafusion", "datafusion-distributed"], &["gateway/planner", "gateway/workers"]),
+        (&["prometheus-client", "opentelemetry-proto"], &["gateway/telemetry"]),
         (&["axum", "utoipa", "rmcp"], &["gateway/api", "gateway/cli"]),
         (&["tokio-postgres", "mysql_common", "scylla", "object_store", "hdfs-native"], &["connectors/"]),
         (&["vlake-connector", "vlake-sql"], &["connectors/", "gateway/"]),

@@ -19,6 +19,7 @@ mod manual;
 mod object_stores;
 mod operations;
 mod outputs;
+mod production;
 mod properties;
 mod protocols;
 mod pushdown;

@@ -1,7 +1,7 @@
 //! Standard SQL at the engine's weak spots: the answer is PostgreSQL's own, or the statement is refused.
 
 use serde_json::json;
-use vlake_tests::{Database, Gateway, Server, as_postgres_prints};
+use vlake_tests::{Cluster, Database, Gateway, Server, as_postgres_prints};
 
 const TABLES: &str = "
     CREATE TABLE t (id int, g text, n int, p numeric(12, 2), d date, ts timestamp, iv interval);
@@ -86,15 +86,30 @@ const QUERIES: &[&str] = &[
 ];
 
 fn lake() -> (Database, Gateway) {
-    let (database, gateway) = (Server::Postgres.database(TABLES), Gateway::start());
+    let gateway = Gateway::start();
+    (registered(&gateway), gateway)
+}
+
+fn registered(gateway: &Gateway) -> Database {
+    let database = Server::Postgres.database(TABLES);
     gateway.source("pushed", &database.url, json!({}));
     gateway.source("local", &database.url, json!({"pushdown": false}));
-    (database, gateway)
+    database
 }
 
 #[test]
 fn these_give_postgresqls_own_answers() {
-    let (database, gateway) = lake();
+    answers_as_postgresql(&Gateway::start());
+}
+
+#[test]
+fn so_they_do_on_workers() {
+    let cluster = Cluster::of(2);
+    assert!(cluster.counting(|| answers_as_postgresql(&cluster)).1 > 200);
+}
+
+fn answers_as_postgresql(gateway: &Gateway) {
+    let database = registered(gateway);
     let conditions = CONDITIONS.iter().map(|condition| format!("SELECT id FROM t WHERE {condition}"));
     let mut faults = Vec::new();
     for sql in conditions.chain(QUERIES.iter().map(ToString::to_string)) {

@@ -1,3 +1,4 @@
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use arc_swap::ArcSwap;
@@ -12,7 +13,7 @@ use crate::feed::Feed;
 use crate::journal::{Entry, Journal};
 use crate::rdf::{self, Reader};
 use crate::vault::Vault;
-use crate::{Change, DEFAULT_STORE, DataDir, Error, Result, Snapshot, Store, Touched};
+use crate::{Change, DEFAULT_STORE, DataDir, Error, Keys, Result, Snapshot, Store, Touched};
 
 /// What Oxigraph's loader may take, which with two threads makes files of 600,000 triples.
 const LOAD_MEGABYTES: usize = 1200;
@@ -26,7 +27,8 @@ pub struct Catalog {
     pub(crate) feed: Mutex<Feed>,
     snapshot: ArcSwap<Snapshot>,
     /// Oxigraph detects no conflicts on disk, so there is one writer at a time: whoever holds this.
-    journal: Mutex<Journal>,
+    pub(crate) journal: Mutex<Journal>,
+    pub(crate) folder: PathBuf,
 }
 
 fn apply(graph: &oxigraph::store::Store, removed: &[Triple], added: &[Triple]) -> Result<()> {
@@ -56,12 +58,12 @@ fn replay(graph: &oxigraph::store::Store, entries: Vec<Entry>) -> Result<Feed> {
 }
 
 impl Catalog {
-    pub fn open(directory: &DataDir) -> Result<Self> {
+    pub fn open(directory: &DataDir, keys: &Keys) -> Result<Self> {
+        let vault = Vault::open(directory, keys)?;
         let folder = directory.folder("graph")?;
         let graph = oxigraph::store::Store::open(&folder).map_err(|cause| Error::file(&folder, cause))?;
         let (journal, entries) = Journal::open(directory)?;
         let feed = replay(&graph, entries)?;
-        let vault = Vault::open(directory)?;
         let snapshot = Snapshot::load(&Reader(graph.start_transaction()?), &vault)?;
         vault.keep_only(&snapshot.sealed.values().map(String::as_str).collect());
         let catalog = Self {
@@ -71,8 +73,10 @@ impl Catalog {
             feed: Mutex::new(feed),
             snapshot: ArcSwap::from_pointee(snapshot),
             journal: Mutex::new(journal),
+            folder: directory.path().into(),
         };
-        catalog.commit(|change| {
+        // A gateway whose disk is nearly full still starts, and answers queries.
+        catalog.store(|change| {
             if change.snapshot().stores.is_empty() {
                 change.replace(Vec::new(), rdf::service::lake());
                 return change.put_store(Store::new(DEFAULT_STORE));
@@ -102,6 +106,15 @@ impl Catalog {
         &self,
         make: impl FnOnce(&mut Change<'_>) -> Result<T, E>,
     ) -> Result<T, E> {
+        self.require_room()?;
+        self.store(make)
+    }
+
+    pub fn require_room(&self) -> Result<()> {
+        crate::directory::require_room(&self.folder)
+    }
+
+    fn store<T, E: From<Error>>(&self, make: impl FnOnce(&mut Change<'_>) -> Result<T, E>) -> Result<T, E> {
         let mut journal = self.journal.lock();
         let before = self.snapshot();
         let mut change = Change::new(self, &before);
@@ -142,7 +155,8 @@ impl Catalog {
 
     /// Empties the journal into the graph, so that the next start has nothing to replay. It waits for no commit.
     pub fn settle(&self) -> Result<()> {
-        let journal = self.journal.try_lock().filter(|journal| journal.bytes() > 0);
+        let journal =
+            self.journal.try_lock().filter(|journal| journal.bytes() > 0 && self.require_room().is_ok());
         journal.map_or(Ok(()), |mut journal| self.checkpoint(&mut journal))
     }
 

@@ -16,6 +16,9 @@ pub enum Error {
     TooLarge(String),
     #[error("{0}")]
     TimedOut(String),
+    /// Its disk has no room.
+    #[error("{0}")]
+    Full(String),
     /// The data directory cannot be used, read or written.
     #[error("{0}")]
     Storage(String),
@@ -28,6 +31,21 @@ impl From<oxigraph::store::StorageError> for Error {
 }
 
 impl Error {
+    pub fn full() -> Self {
+        Self::Full(
+            "the disk of the gateway's data directory is full, so nothing was done; make room there".into(),
+        )
+    }
+
+    pub(crate) fn io(path: &std::path::Path, cause: std::io::Error) -> Self {
+        use std::io::ErrorKind::{QuotaExceeded, StorageFull};
+        if matches!(cause.kind(), StorageFull | QuotaExceeded) {
+            Self::full()
+        } else {
+            Self::file(path, cause)
+        }
+    }
+
     pub(crate) fn file(path: &std::path::Path, cause: impl std::fmt::Display) -> Self {
         Self::Storage(format!("cannot use {}: {cause}", path.display()))
     }

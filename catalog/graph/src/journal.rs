@@ -119,7 +119,7 @@ impl Journal {
         self.length += line.len() as u64;
         self.file.write_all(&line).and_then(|()| self.file.sync_data()).map_err(|cause| {
             self.take_back();
-            Error::file(&self.path, cause)
+            Error::io(&self.path, cause)
         })
     }
 

@@ -5,6 +5,7 @@
 //! activities, and load those by key through a bounded cache.
 
 mod access;
+mod backup;
 mod catalog;
 mod change;
 mod conformance;
@@ -38,6 +39,7 @@ mod vault;
 mod vocabularies;
 mod window;
 
+pub use backup::{Backup, restore};
 pub use catalog::Catalog;
 pub use change::Change;
 pub use dataset_steps::Staged;
@@ -61,6 +63,7 @@ pub use snapshot::{DEFAULT_STORE, Snapshot};
 pub use sparql::{Answer, DatasetQuery, Edit, Limits, Query, ResultFormat, Rewrite, Statements, Update};
 pub use tasks::{Task, TaskWrite};
 pub use templates::{Language, Parameter, ParameterType, Template};
+pub use vault::Keys;
 pub use vlake_shapes::{Report, Violation};
 pub use vocabularies::Vocabulary;
 pub use window::{Sight, Window};

@@ -17,8 +17,8 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use vlake_connector::{
-    BatchStream, Capabilities, Connector, Fit, MarkedText, NativeSchema, OptionSpec, Request, Result, Source,
-    SourceConfig, Split,
+    BatchStream, Capabilities, Connector, Finding, Fit, MarkedText, NativeSchema, OptionSpec, Request,
+    Result, Source, SourceConfig, Split,
 };
 use vlake_metamodel::Metadata;
 
@@ -64,6 +64,12 @@ impl Source for CassandraSource {
 
     async fn disconnect(&self) {
         self.0.close().await;
+    }
+
+    async fn examine(&self, _is_output: bool) -> Result<Vec<Finding>> {
+        let cql = "SELECT release_version FROM system.local WHERE key = 'local'";
+        let versions = self.0.run(async |cluster| cluster.rows::<(String,)>(cql).await).await?;
+        Ok(versions.iter().map(|(own,)| Finding::of_version("Cassandra", own, [3, 0])).collect())
     }
 
     async fn extract_schema(&self) -> Result<NativeSchema> {

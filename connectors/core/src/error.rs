@@ -1,11 +1,13 @@
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
+
 use crate::Computed;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// What the caller can do about an error.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum ErrorKind {
     /// The URL or an option is wrong.
     Config,
@@ -23,7 +25,7 @@ pub enum ErrorKind {
 
 /// A connector's error. The message quotes no data and no secret. Words that may quote data, such as the
 /// source's own, are kept apart so that the gateway can withhold them from a restricted caller.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Error {
     kind: ErrorKind,
     message: String,

@@ -66,6 +66,11 @@ pub const COMMON_OPTIONS: &[OptionSpec] = &[
         OptionKind::Flag,
         "Sample its key columns, to find how its tables join (true, but for JSON APIs)",
     ),
+    OptionSpec::new(
+        "workers",
+        OptionKind::Flag,
+        "Let workers read it (true, but for files on the gateway's own disk)",
+    ),
     OptionSpec::new("share_keys", OptionKind::Flag, "Let its values go to other sources as join keys (true)"),
     OptionSpec::new(
         "statement_timeout",

@@ -8,9 +8,11 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use vlake_metamodel::{Entity, EntityName, Metadata, Place};
 
-use crate::{Error, Fit, MarkedText, Request, Result, Scheduler, Sink};
+use crate::{Error, Finding, Fit, MarkedText, Request, Result, Scheduler, Sink};
 
 pub type BatchStream<'a> = BoxStream<'a, Result<RecordBatch>>;
+/// It keeps a connection open until it is awaited or dropped.
+pub type Hold = futures::future::BoxFuture<'static, ()>;
 pub type ByteStream = BoxStream<'static, Result<Bytes>>;
 
 /// One registered source.
@@ -29,8 +31,16 @@ pub trait Source: Send + Sync {
     /// after the source has restarted.
     async fn connect(&self) -> Result<()>;
 
-    /// Closes idle connections. Reads that are running finish.
+    /// Closes idle connections, and keeps none from now on. Reads that are running finish.
     async fn disconnect(&self) {}
+
+    /// Closes those that are idle now, to make room for a worker's.
+    async fn close_idle(&self) {}
+
+    /// What `vlake doctor` says of the server's version, and of the account's rights beyond reading.
+    async fn examine(&self, _is_output: bool) -> Result<Vec<Finding>> {
+        Ok(Vec::new())
+    }
 
     async fn state(&self) -> State {
         self.connect().await.map_or_else(State::Down, |()| State::Up)
@@ -67,6 +77,16 @@ pub trait Source: Send + Sync {
     /// Divides a request into splits that together give each row once. Up to `lanes` are read at a time.
     async fn splits(&self, _request: &Request, _lanes: usize) -> Result<Vec<Split>> {
         Ok(vec![Split::default()])
+    }
+
+    /// Likewise for other processes to read, so that no split may hold a connection. Where they need one to stay
+    /// open here, as for a snapshot, that counts among the `lanes`, and is given with what ends it.
+    async fn splits_for_workers(
+        &self,
+        request: &Request,
+        lanes: usize,
+    ) -> Result<(Vec<Split>, Option<Hold>)> {
+        Ok((self.splits(request, lanes).await?, None))
     }
 
     /// Streams one split, in batches with the schema of [`crate::Select::schema`].
@@ -175,11 +195,21 @@ impl Split {
         self
     }
 
+    /// The same part, holding nothing.
+    #[must_use]
+    pub fn detached(&self) -> Self {
+        Self { part: self.part.clone(), held: None }
+    }
+
     pub fn part<T: DeserializeOwned>(&self) -> Result<T> {
         T::deserialize(&self.part).map_err(|e| Error::failed(format!("a split cannot be read: {e}")))
     }
 
-    pub fn into_held<T: Any>(self) -> Option<T> {
-        self.held?.downcast().ok().map(|held| *held)
+    pub fn into_held<T: Any>(mut self) -> Option<T> {
+        self.take_held()
+    }
+
+    pub fn take_held<T: Any>(&mut self) -> Option<T> {
+        self.held.take()?.downcast().ok().map(|held| *held)
     }
 }

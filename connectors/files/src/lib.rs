@@ -123,6 +123,17 @@ impl Source for FileSource {
         self.store().await?.probe().await
     }
 
+    async fn disconnect(&self) {
+        self.close_idle().await;
+    }
+
+    async fn close_idle(&self) {
+        let share = self.opened.lock().ok().and_then(|opened| opened.as_ref()?.1.share.clone());
+        if let Some(share) = share {
+            share.close_idle().await;
+        }
+    }
+
     async fn extract_schema(&self) -> Result<NativeSchema> {
         let doubted = self.doubted.lock().map(|own| own.clone()).unwrap_or_default();
         discover::harvest(&*self.store().await?, &self.config, &self.selection, &doubted)

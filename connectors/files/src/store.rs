@@ -57,6 +57,8 @@ pub enum Descent {
 #[derive(Clone)]
 pub struct Store {
     client: Arc<dyn ObjectStore>,
+    /// What the client is made of, for a file server.
+    pub share: Option<Arc<dyn shares::Share>>,
     /// Empty, or ending with `/`.
     base: String,
     /// The one file that the URL names, if it names no folder.
@@ -76,7 +78,8 @@ impl Store {
         files: &LocalFiles,
     ) -> Result<Self> {
         let (shared, is_local) = (shares::open(config)?, config.url.scheme() == "file");
-        let has_folders = is_local || shared.is_some();
+        let (has_folders, share) =
+            (is_local || shared.is_some(), shared.as_ref().map(|own| own.share.clone()));
         let (client, path, local, is_file): (Arc<dyn ObjectStore>, _, _, _) = if is_local {
             let real = files.of_source(config)?;
             (
@@ -115,7 +118,7 @@ impl Store {
             .or(config.url.host_str())
             .unwrap_or("files");
         let base = if folder.is_empty() { String::new() } else { format!("{folder}/") };
-        Ok(Self { client, base, only, local, has_folders, name: name.into() })
+        Ok(Self { client, share, base, only, local, has_folders, name: name.into() })
     }
 
     pub async fn probe(&self) -> Result<()> {

@@ -13,8 +13,8 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use vlake_connector::{
-    BatchStream, Capabilities, Connector, Fit, MarkedText, NativeSchema, OptionKind, OptionSpec, Request,
-    Result, Source, SourceConfig, Split,
+    BatchStream, Capabilities, Connector, Finding, Fit, Hold, MarkedText, NativeSchema, OptionKind,
+    OptionSpec, Request, Result, Source, SourceConfig, Split,
 };
 use vlake_metamodel::Metadata;
 use vlake_net::{Pool, SERVER_OPTIONS, Server};
@@ -74,6 +74,26 @@ impl Source for MySqlSource {
         self.pool.close().await;
     }
 
+    async fn close_idle(&self) {
+        self.pool.close_idle().await;
+    }
+
+    async fn examine(&self, is_output: bool) -> Result<Vec<Finding>> {
+        let mut connection = self.pool.get().await?;
+        let (version, grants) =
+            (connection.rows("SELECT VERSION()").await?, connection.rows("SHOW GRANTS").await?);
+        connection.release().await;
+        let version = version.first().map(|own| own.text(0)).unwrap_or_default();
+        let (product, oldest) =
+            if version.contains("MariaDB") { ("MariaDB", [10, 6]) } else { ("MySQL", [8, 0]) };
+        let mut rights = grants.iter().filter_map(|own| own.text(0).split_once(" ON ")).map(|(own, _)| own);
+        let may_write = rights.any(|own| {
+            ["ALL PRIV", "INSERT", "UPDATE", "DELETE", "DROP", "ALTER"].iter().any(|word| own.contains(word))
+        });
+        let account = (!is_output).then(|| Finding::of_account(may_write));
+        Ok([Finding::of_version(product, version, oldest)].into_iter().chain(account).collect())
+    }
+
     async fn extract_schema(&self) -> Result<NativeSchema> {
         let mut connection = self.pool.get().await?;
         let catalog = discover::Catalog::read(&mut connection, self.server.database.is_some()).await?;
@@ -96,6 +116,18 @@ impl Source for MySqlSource {
     async fn splits(&self, request: &Request, lanes: usize) -> Result<Vec<Split>> {
         let single = self.server.config.flag(SINGLE_STREAM.key).unwrap_or(false);
         scan::splits(&self.pool, request, if single { 1 } else { lanes }).await
+    }
+
+    async fn splits_for_workers(
+        &self,
+        request: &Request,
+        lanes: usize,
+    ) -> Result<(Vec<Split>, Option<Hold>)> {
+        let mut splits = self.splits(request, lanes).await?;
+        if let Some(connection) = splits.first_mut().and_then(Split::take_held::<vlake_net::Pooled<Login>>) {
+            connection.release().await;
+        }
+        Ok((splits, None))
     }
 
     fn read<'a>(&'a self, request: &'a Request, split: Split) -> BatchStream<'a> {

@@ -89,6 +89,11 @@ impl<D: Driver> Pool<D> {
         self.close_all(idle).await;
     }
 
+    pub async fn close_idle(&self) {
+        let idle = self.idle.lock().as_mut().map(std::mem::take);
+        self.close_all(idle).await;
+    }
+
     async fn close_all(&self, idle: Option<Vec<Idle<D>>>) {
         for Idle { connection, .. } in idle.into_iter().flatten() {
             let _ = timeout(PATIENCE, self.driver.close(connection)).await;

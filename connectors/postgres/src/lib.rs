@@ -14,8 +14,8 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use vlake_connector::{
-    BatchStream, Capabilities, Connector, Database, Fit, MarkedText, NativeSchema, OptionSpec, Request,
-    Result, Sink, Source, SourceConfig, Split,
+    BatchStream, Capabilities, Connector, Database, Finding, Fit, Hold, MarkedText, NativeSchema, OptionSpec,
+    Request, Result, Sink, Source, SourceConfig, Split, Verdict,
 };
 use vlake_metamodel::Metadata;
 use vlake_net::{Pool, SERVER_OPTIONS, Server};
@@ -78,6 +78,32 @@ impl Source for PostgresSource {
         self.pool.close().await;
     }
 
+    async fn close_idle(&self) {
+        self.pool.close_idle().await;
+    }
+
+    async fn examine(&self, is_output: bool) -> Result<Vec<Finding>> {
+        let sql = "SELECT current_setting('server_version'), EXISTS (
+                     SELECT FROM pg_catalog.pg_namespace WHERE nspname !~ '^pg_' AND has_schema_privilege(oid, 'CREATE')), EXISTS (
+                     SELECT FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace
+                     WHERE c.relkind IN ('r', 'p') AND n.nspname NOT IN ('pg_catalog', 'information_schema')
+                       AND has_table_privilege(c.oid, 'INSERT, UPDATE, DELETE, TRUNCATE'))";
+        let results = self.results(sql).await?;
+        let findings = |row: &connect::Row| {
+            let account = match (is_output, row.flag(1)) {
+                (false, _) => Finding::of_account(row.flag(2)),
+                (true, true) => Finding::new("rights", Verdict::Ok, "the account may create tables"),
+                (true, false) => Finding::new(
+                    "rights",
+                    Verdict::Failed,
+                    "the account may create no table; GRANT CREATE ON SCHEMA to it",
+                ),
+            };
+            [Finding::of_version("PostgreSQL", row.text(0), [12, 0]), account]
+        };
+        Ok(results.iter().flatten().flat_map(findings).collect())
+    }
+
     async fn extract_schema(&self) -> Result<NativeSchema> {
         let connection = self.pool.get().await?;
         let mut catalog = discover::Catalog::new(connection.results(&discover::statements()).await?)?;
@@ -100,6 +126,14 @@ impl Source for PostgresSource {
 
     async fn splits(&self, request: &Request, lanes: usize) -> Result<Vec<Split>> {
         scan::splits(&self.pool, request, lanes).await
+    }
+
+    async fn splits_for_workers(
+        &self,
+        request: &Request,
+        lanes: usize,
+    ) -> Result<(Vec<Split>, Option<Hold>)> {
+        scan::splits_for_workers(&self.pool, request, lanes).await
     }
 
     fn read<'a>(&'a self, request: &'a Request, split: Split) -> BatchStream<'a> {

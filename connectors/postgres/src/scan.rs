@@ -7,9 +7,9 @@ use std::time::Duration;
 
 use async_stream::try_stream;
 use futures::future::{self, join_all};
-use futures::{StreamExt, TryStreamExt};
+use futures::{FutureExt, StreamExt, TryStreamExt};
 use serde::{Deserialize, Serialize};
-use vlake_connector::{BatchStream, Error, Request, Result, Select, Split};
+use vlake_connector::{BatchStream, Error, Hold, Request, Result, Select, Split};
 use vlake_metamodel::EntityKind;
 use vlake_net::{Pool, Pooled};
 use vlake_sql::{Dialect, KeyPart, check_columns, write_select};
@@ -43,8 +43,38 @@ impl Part {
     }
 }
 
-pub async fn splits(pool: &Arc<Pool<Login>>, request: &Request, lanes: usize) -> Result<Vec<Split>> {
-    let (select, whole) = (&request.select()?, || Split::new(&Part::default()));
+/// How a request can be read, once its table has been looked at.
+enum Division {
+    /// With the connection that has begun its transaction, if there is one.
+    Whole(Option<Pooled<Login>>),
+    Parts(Pooled<Login>, Parts),
+}
+
+struct Parts {
+    snapshot: Option<String>,
+    most: usize,
+    /// The pages of the largest partition.
+    pages: i64,
+    keys: Option<KeyPart>,
+}
+
+impl Parts {
+    fn split(&self, at: usize, count: usize) -> Result<Split> {
+        let bound = |at: usize| {
+            (self.keys.is_none() && at > 0 && at < count).then(|| self.pages * at as i64 / count as i64)
+        };
+        let keys = self.keys.clone().map(|keys| KeyPart { at, of: count, ..keys });
+        Split::new(&Part {
+            snapshot: self.snapshot.clone(),
+            from_page: bound(at),
+            to_page: bound(at + 1),
+            keys,
+        })
+    }
+}
+
+async fn divide(pool: &Arc<Pool<Login>>, request: &Request, lanes: usize) -> Result<Division> {
+    let select = &request.select()?;
     // The server runs a join or a grouping in parallel by itself.
     if lanes < 2
         || select.limit.is_some()
@@ -53,7 +83,7 @@ pub async fn splits(pool: &Arc<Pool<Login>>, request: &Request, lanes: usize) ->
             .lookup()
             .is_some_and(|(key, count)| count < 2 * SPLIT_KEYS && is_selective(select, &key[0], count))
     {
-        return Ok(vec![whole()?]);
+        return Ok(Division::Whole(None));
     }
     let first = pool.get().await?;
     let results = begin(&first, select, "REPEATABLE READ", &layout(select)).await?;
@@ -63,41 +93,64 @@ pub async fn splits(pool: &Arc<Pool<Login>>, request: &Request, lanes: usize) ->
         .ok_or_else(|| Error::failed("the table has no layout"))?;
     let (pages, largest, splittable, current) = (row.number(0), row.number(1), row.flag(2), row.flag(3));
     if !current {
-        first.results("ROLLBACK").await?;
-        first.release().await;
-        return Ok(vec![whole()?]);
+        return end(first).await.map(|()| Division::Whole(None));
     }
     let wanted = lanes.min(usize::try_from(pages / SPLIT_PAGES).unwrap_or(1));
     if wanted < 2 || !splittable {
-        return Ok(vec![whole()?.holding(first)]);
+        return Ok(Division::Whole(Some(first)));
     }
     let (keys, probe) = KeyPart::first(request, |count| wanted.min(count / SPLIT_KEYS)).unzip();
     let keys = match (scans_all_pages(&first, &probe.as_ref().unwrap_or(request).select()?).await?, keys) {
         (true, _) => None,
         (false, Some(keys)) if keys.of > 1 => Some(keys),
-        (false, _) => return Ok(vec![whole()?.holding(first)]),
+        (false, _) => return Ok(Division::Whole(Some(first))),
     };
-    let wanted = keys.as_ref().map_or(wanted, |keys| keys.of);
-
     let exported = first.results("SELECT pg_catalog.pg_export_snapshot()").await?;
     let snapshot = exported.iter().flatten().next().map(|row| row.text(0).to_owned());
-    let others = (1..wanted).map(|_| {
+    let most = keys.as_ref().map_or(wanted, |keys| keys.of);
+    Ok(Division::Parts(first, Parts { snapshot, most, pages: largest, keys }))
+}
+
+async fn end(connection: Pooled<Login>) -> Result<()> {
+    connection.results("ROLLBACK").await?;
+    connection.release().await;
+    Ok(())
+}
+
+pub async fn splits(pool: &Arc<Pool<Login>>, request: &Request, lanes: usize) -> Result<Vec<Split>> {
+    let (select, whole) = (&request.select()?, Split::new(&Part::default())?);
+    let (first, parts) = match divide(pool, request, lanes).await? {
+        Division::Whole(first) => return Ok(vec![first.into_iter().fold(whole, Split::holding)]),
+        Division::Parts(first, parts) => (first, parts),
+    };
+    let others = (1..parts.most).map(|_| {
         tokio::time::timeout(JOIN_TIME, async {
             let connection = pool.get().await?;
-            begin(&connection, select, &isolation(snapshot.as_deref()), "").await.map(|_| connection)
+            begin(&connection, select, &isolation(parts.snapshot.as_deref()), "").await.map(|_| connection)
         })
     });
     let others = join_all(others).await.into_iter().flatten().flatten();
     let connections: Vec<_> = std::iter::once(first).chain(others).collect();
     let count = connections.len();
-    let bound =
-        |at: usize| (keys.is_none() && at > 0 && at < count).then(|| largest * at as i64 / count as i64);
-    let split = |(at, connection)| {
-        let keys = keys.clone().map(|keys| KeyPart { at, of: count, ..keys });
-        let part = Part { snapshot: snapshot.clone(), from_page: bound(at), to_page: bound(at + 1), keys };
-        Ok(Split::new(&part)?.holding(connection))
-    };
-    connections.into_iter().enumerate().map(split).collect()
+    connections.into_iter().enumerate().map(|(at, own)| Ok(parts.split(at, count)?.holding(own))).collect()
+}
+
+/// The first connection only keeps the snapshot open.
+pub async fn splits_for_workers(
+    pool: &Arc<Pool<Login>>,
+    request: &Request,
+    lanes: usize,
+) -> Result<(Vec<Split>, Option<Hold>)> {
+    match divide(pool, request, lanes.saturating_sub(1)).await? {
+        Division::Whole(first) => {
+            future::try_join_all(first.map(end)).await?;
+            Ok((vec![Split::new(&Part::default())?], None))
+        }
+        Division::Parts(first, parts) => {
+            let splits = (0..parts.most).map(|at| parts.split(at, parts.most)).collect::<Result<_>>()?;
+            Ok((splits, Some(end(first).map(drop).boxed())))
+        }
+    }
 }
 
 /// Whether so many values of an indexed column are too small a part of it to be worth asking how they will be read.
@@ -119,7 +172,10 @@ pub fn read<'a>(pool: &'a Arc<Pool<Login>>, request: &'a Request, split: Split) 
         };
         // The two share a round trip. The first one's error says more, so it is looked at first.
         let begun = async {
-            if has_begun { Ok(Vec::new()) } else { begin(&connection, &select, &isolation(part.snapshot.as_deref()), "").await }
+            // A worker could queue for ever behind DDL that waits for the gateway's snapshot, and all others behind it.
+            let patience = part.snapshot.as_ref().map(|_| format!("; SET LOCAL lock_timeout = {}", JOIN_TIME.as_millis()));
+            let isolation = isolation(part.snapshot.as_deref()) + &patience.unwrap_or_default();
+            if has_begun { Ok(Vec::new()) } else { begin(&connection, &select, &isolation, "").await }
         };
         let (begun, statement) = future::join(begun, connection.client.prepare(&sql)).await;
         begun?;

@@ -9,6 +9,7 @@ use chrono::{DateTime, NaiveDate, NaiveTime, TimeDelta, Utc};
 use futures::TryStreamExt;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
+use tokio::time::timeout;
 use vlake_lake::{Code, Error};
 
 use crate::problem::{Answer, Failure};
@@ -17,6 +18,7 @@ pub use crate::sign_in::Caller;
 /// Room for the longest SQL, with its escapes and parameters.
 const BODY_BYTES: usize = 4 * vlake_lake::MAX_SQL_BYTES;
 const LARGE_BODY_BYTES: usize = 64 << 20;
+const BODY_SILENCE: std::time::Duration = std::time::Duration::from_secs(60);
 
 pub struct Path<T>(pub T);
 
@@ -72,7 +74,10 @@ async fn body(request: Request, limit: usize) -> Answer<Vec<u8>> {
     let unread =
         |cause: &dyn std::fmt::Display| Error::invalid(format!("the body was not received: {cause}"));
     while length <= limit + 7 * BODY_BYTES
-        && let Some(chunk) = chunks.try_next().await.map_err(|cause| unread(&cause))?
+        && let Some(chunk) = timeout(BODY_SILENCE, chunks.try_next())
+            .await
+            .map_err(|_| unread(&"nothing came for 60 s"))?
+            .map_err(|cause| unread(&cause))?
     {
         length += chunk.len();
         if length <= limit {

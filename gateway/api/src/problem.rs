@@ -64,7 +64,9 @@ fn status(code: Code) -> StatusCode {
         }
         Code::Internal => StatusCode::INTERNAL_SERVER_ERROR,
         Code::SourceUnreachable | Code::SourceFailed => StatusCode::BAD_GATEWAY,
-        Code::IdentityUnavailable => StatusCode::SERVICE_UNAVAILABLE,
+        Code::TooManyRequests => StatusCode::TOO_MANY_REQUESTS,
+        Code::DiskFull => StatusCode::INSUFFICIENT_STORAGE,
+        Code::IdentityUnavailable | Code::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
         Code::TimedOut => StatusCode::GATEWAY_TIMEOUT,
     }
 }
@@ -91,6 +93,9 @@ impl IntoResponse for Failure {
                 .into_response();
         if self.0.code == Code::Unauthenticated {
             answer.headers_mut().insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+        }
+        if matches!(self.0.code, Code::TooManyRequests | Code::Unavailable) {
+            answer.headers_mut().insert(header::RETRY_AFTER, HeaderValue::from_static("1"));
         }
         answer
     }

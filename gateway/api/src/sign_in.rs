@@ -36,9 +36,10 @@ impl FromRequestParts<Arc<Lake>> for Caller {
         let refused = |detail| Error::new(Code::Unauthenticated, detail);
         let credentials =
             parts.headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
+        let parent = parts.headers.get("traceparent").and_then(|own| own.to_str().ok());
         match credentials {
             Some((scheme, token)) if scheme.eq_ignore_ascii_case("bearer") => {
-                Ok(Self(lake.authenticate(token.trim()).await?))
+                Ok(Self(lake.authenticate(token.trim()).await?.traced(parent)))
             }
             Some((scheme, token)) if scheme.eq_ignore_ascii_case("negotiate") => {
                 if is_from_another_site(&parts.headers) {
@@ -55,7 +56,7 @@ impl FromRequestParts<Arc<Lake>> for Caller {
                 if let Some((slot, reply)) = parts.extensions.get::<Reply>().zip(reply) {
                     slot.0.get_or_init(|| reply);
                 }
-                Ok(Self(session))
+                Ok(Self(session.traced(parent)))
             }
             _ => Err(refused("send a token in the header Authorization: Bearer TOKEN").into()),
         }

@@ -6,8 +6,10 @@ mod client;
 mod commands;
 mod demo;
 mod exit;
+mod flags;
 mod inspect;
 mod local;
+mod logging;
 mod output;
 mod progress;
 mod protocols;
@@ -15,6 +17,7 @@ mod serve;
 mod settings;
 mod shell;
 mod tls;
+mod worker;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -25,8 +28,9 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::client::{Client, Connection};
 use crate::commands::{
-    access, apply, catalog, datasets, events, imports, job, lineage, mcp, outputs, policies, queries,
-    relationships, search, signals, sources, sparql, sql, stores, tags, tasks, templates, users, views,
+    access, apply, catalog, datasets, events, imports, job, lineage, mcp, operations, outputs, policies,
+    queries, relationships, search, signals, sources, sparql, sql, stores, tags, tasks, templates, users,
+    views,
 };
 
 pub use crate::serve::MoreConnectors;
@@ -47,7 +51,9 @@ enum Command {
     /// Show a query across sample sources as two users, then keep serving them
     Demo(demo::Demo),
     /// Run the gateway
-    Serve(Box<settings::Serve>),
+    Serve(Box<flags::Serve>),
+    /// Run parts of a gateway's large queries
+    Worker(Box<worker::Worker>),
     /// Run a query, a script from standard input, or a shell
     Sql(Remote<sql::Sql>),
     /// Register, harvest and change sources
@@ -116,6 +122,14 @@ enum Command {
     Query(Resource<queries::Command>),
     /// Export the catalog as RDF
     Catalog(Remote<catalog::Export>),
+    /// Check sources' reach, version and rights, and say what to fix
+    Doctor(Remote<operations::Doctor>),
+    /// Save a running gateway's data directory as an archive
+    Backup(Remote<operations::Backup>),
+    /// Make a data directory from such an archive
+    Restore(operations::Restore),
+    /// List the workers that have joined
+    Workers(Connection),
     /// Show whether the gateway is up, and who you are to it
     Status(Connection),
     /// Print the gateway's OpenAPI document
@@ -146,6 +160,11 @@ async fn run(command: Command, more: MoreConnectors) -> Result<()> {
     match command {
         Command::Demo(demo) => demo.run(more).await,
         Command::Serve(flags) => serve::run(flags.settle()?, more).await,
+        Command::Worker(worker) => worker.run(more).await,
+        Command::Doctor(it) => it.arguments.run(&Client::new(it.connection)?).await,
+        Command::Backup(it) => it.arguments.run(&Client::new(it.connection)?).await,
+        Command::Restore(restore) => restore.run(),
+        Command::Workers(connection) => operations::workers(&Client::new(connection)?).await,
         Command::Inspect(inspect) => inspect.run().await,
         Command::Apply(it) => it.arguments.run(&Client::new(it.connection)?).await,
         Command::Export(it) => it.arguments.run(&Client::new(it.connection)?).await,
@@ -194,7 +213,9 @@ async fn run(command: Command, more: MoreConnectors) -> Result<()> {
 /// Ctrl-C drops the command, which cancels its query and removes its half-written file.
 async fn run_until_interrupted(command: Command, more: MoreConnectors) -> Result<()> {
     let minds_signals = matches!(&command, Command::Sql(it) if it.arguments.is_shell());
-    if minds_signals || matches!(command, Command::Demo(_) | Command::Serve(_) | Command::Run(_)) {
+    if minds_signals
+        || matches!(command, Command::Demo(_) | Command::Serve(_) | Command::Worker(_) | Command::Run(_))
+    {
         return run(command, more).await;
     }
     // The command may be blocked on its input, where it cannot be dropped.

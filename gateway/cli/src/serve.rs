@@ -1,16 +1,16 @@
 //! Starting and stopping the gateway.
 
-use std::io::IsTerminal;
 use std::net::SocketAddr;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use axum::extract::Request;
 use axum::http::HeaderValue;
 use axum::serve::ListenerExt;
 use tokio::signal::unix::{Signal, SignalKind, signal};
-use tracing_subscriber::filter::Targets;
-use tracing_subscriber::prelude::*;
+use tokio::task::JoinHandle;
+use tokio_util::sync::CancellationToken;
 use vlake_connector::{LocalFiles, Registry};
 use vlake_graph::DataDir;
 use vlake_lake::Lake;
@@ -24,7 +24,7 @@ use crate::tls::{self, TlsListener};
 pub type MoreConnectors = fn(Registry, LocalFiles) -> Registry;
 
 /// A new connector is one more line here.
-fn registry(files: LocalFiles) -> Registry {
+pub fn registry(files: LocalFiles) -> Registry {
     Registry::default()
         .with(vlake_postgres::PostgresConnector)
         .with(vlake_mysql::MySqlConnector)
@@ -43,7 +43,10 @@ pub struct Serving {
     /// The others that are served, each by its name.
     pub protocols: Vec<(&'static str, SocketAddr)>,
     pub lake: Arc<Lake>,
-    signals: [Signal; 2],
+    signals: Signals,
+    /// What closes the REST listener, and its task.
+    rest: (CancellationToken, JoinHandle<std::io::Result<()>>),
+    grace: Duration,
     _beacon: Option<Beacon>,
 }
 
@@ -69,35 +72,39 @@ pub async fn run(gateway: Gateway, more: MoreConnectors) -> Result<()> {
 }
 
 pub async fn start(gateway: Gateway, more: MoreConnectors) -> Result<Serving> {
-    // Libraries' own logs quote statements and URLs, and so policies and signatures.
-    let log = tracing_subscriber::fmt::layer()
-        .with_writer(std::io::stderr)
-        .with_ansi(std::io::stderr().is_terminal())
-        .with_target(false);
-    tracing_subscriber::registry().with(log).with(Targets::new().with_target("vlake", gateway.log)).init();
-
-    let signals = [signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?];
-    let directory = DataDir::open(&gateway.data_dir)?;
-    let files = LocalFiles::new(&gateway.allow_files, std::slice::from_ref(&gateway.data_dir))
-        .context("--allow-files")?;
+    gateway.log.start();
+    let (signals, directory) = (Signals::new()?, DataDir::open(&gateway.data_dir)?);
+    let keys =
+        [&gateway.lake.keys.current, &gateway.lake.keys.old].into_iter().flatten().filter(|own| own.exists());
+    let private = Vec::from_iter(keys.chain([&gateway.data_dir]).cloned());
+    let files = LocalFiles::new(&gateway.allow_files, &private).context("--allow-files")?;
     let (listener, others) =
         (protocols::bind("listen", &gateway.listen).await?, Protocols::bind(&gateway).await?);
     let address = listener.local_addr()?;
     let lake = Lake::open(directory, more(registry(files.clone()), files), gateway.lake)?;
-    let router = vlake_api::router(lake.clone());
-    match gateway.tls {
+    let (router, closing) = (vlake_api::router(lake.clone()), CancellationToken::new());
+    let closed = closing.clone().cancelled_owned();
+    let rest = match gateway.tls {
         Some(files) => {
             let router = router.layer(axum::middleware::map_request(mark_secure));
-            tokio::spawn(
-                axum::serve(TlsListener::new(listener, tls::acceptor(&files, None)?), router).into_future(),
-            )
+            let listener = TlsListener::new(listener, tls::acceptor(&files, None)?);
+            tokio::spawn(axum::serve(listener, router).with_graceful_shutdown(closed).into_future())
         }
-        None => tokio::spawn(
-            axum::serve(listener.tap_io(|socket| drop(socket.set_nodelay(true))), router).into_future(),
-        ),
+        None => {
+            let listener = listener.tap_io(|socket| drop(socket.set_nodelay(true)));
+            tokio::spawn(axum::serve(listener, router).with_graceful_shutdown(closed).into_future())
+        }
     };
-    let protocols = others.serve(&lake)?;
-    Ok(Serving { address, protocols, lake, signals, _beacon: Beacon::light(&gateway.data_dir, address) })
+    let (protocols, _beacon) = (others.serve(&lake)?, Beacon::light(&gateway.data_dir, address));
+    Ok(Serving {
+        address,
+        protocols,
+        lake,
+        signals,
+        rest: (closing, rest),
+        grace: gateway.shutdown_grace,
+        _beacon,
+    })
 }
 
 /// As a proxy would, so that the URLs in answers say `https`.
@@ -106,12 +113,39 @@ async fn mark_secure(mut request: Request) -> Request {
     request
 }
 
-impl Serving {
-    pub async fn until_stopped(mut self) {
-        let [interrupt, terminate] = &mut self.signals;
+pub struct Signals([Signal; 2]);
+
+impl Signals {
+    pub fn new() -> Result<Self> {
+        Ok(Self([signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?]))
+    }
+
+    /// True for SIGTERM, and false for SIGINT.
+    pub async fn next(&mut self) -> bool {
+        let [interrupt, terminate] = &mut self.0;
         tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
+            _ = interrupt.recv() => false,
+            _ = terminate.recv() => true,
+        }
+    }
+}
+
+impl Serving {
+    /// After SIGTERM, what is under way may end, until the grace has passed or another signal comes.
+    pub async fn until_stopped(mut self) {
+        if self.signals.next().await {
+            tracing::info!("shutting down, once the running queries have ended");
+            let (closing, rest) = self.rest;
+            let drain = async {
+                self.lake.drain().await;
+                closing.cancel();
+                // The other protocols have this long to send the ends of their answers.
+                let _ = tokio::join!(rest, tokio::time::sleep(Duration::from_millis(100)));
+            };
+            tokio::select! {
+                _ = tokio::time::timeout(self.grace, drain) => {}
+                _ = self.signals.next() => {}
+            }
         }
         self.lake.shut_down().await;
     }

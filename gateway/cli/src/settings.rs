@@ -1,152 +1,24 @@
 //! The settings of `vlake serve`. A flag wins over its variable, and that over the file's key.
 
 use std::collections::BTreeMap;
+use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
-use serde::Deserialize;
-use vlake_lake::{Kafka, KafkaSettings, OidcClient, OidcSettings, Settings};
+use reqwest::header::{HeaderName, HeaderValue};
+use vlake_graph::Keys;
+use vlake_lake::{Kafka, KafkaSettings, OidcClient, OidcSettings, Settings, UserLimits};
+use vlake_planner::{Capacity, Cluster, MemoryLimits};
+use vlake_telemetry::Endpoint;
+use vlake_workers::Channels;
 
-use crate::{local, tls};
+use crate::flags::Serve;
+use crate::{local, logging, tls, worker};
 
 pub const DEFAULT_LISTEN: &str = "127.0.0.1:8082";
 pub const DEFAULT_TOPIC: &str = "vlake.reports";
-
-#[derive(clap::Args, Deserialize, Default)]
-#[serde(default, deny_unknown_fields)]
-pub struct Serve {
-    /// A TOML file with any of these flags as keys, such as data_dir = "/var/lib/vlake"
-    #[arg(long, env = "VLAKE_CONFIG", value_name = "FILE")]
-    #[serde(skip)]
-    config: Option<PathBuf>,
-    /// Where the catalog, its secrets and the receipts are kept [default: ~/.local/share/vlake]
-    #[arg(long, env = "VLAKE_DATA_DIR", value_name = "DIR")]
-    #[serde(alias = "data-dir")]
-    pub data_dir: Option<PathBuf>,
-    /// Where to serve REST [default: 127.0.0.1:8082]
-    #[arg(long, env = "VLAKE_LISTEN", value_name = "HOST:PORT")]
-    pub listen: Option<String>,
-    /// Where to serve the PostgreSQL protocol, such as 127.0.0.1:5433 [default: nowhere]
-    #[arg(long, env = "VLAKE_PG_LISTEN", value_name = "HOST:PORT")]
-    #[serde(alias = "pg-listen")]
-    pub pg_listen: Option<String>,
-    /// Where to serve Arrow Flight SQL, such as 127.0.0.1:8083 [default: nowhere]
-    #[arg(long, env = "VLAKE_FLIGHT_LISTEN", value_name = "HOST:PORT")]
-    #[serde(alias = "flight-listen")]
-    pub flight_listen: Option<String>,
-    /// Let those two take tokens without TLS from beyond loopback, as behind a TLS proxy
-    #[arg(long, env = "VLAKE_ALLOW_PLAINTEXT", value_parser = clap::builder::BoolishValueParser::new())]
-    #[serde(alias = "allow-plaintext")]
-    allow_plaintext: bool,
-    /// A folder under which file:// and sqlite:// sources may lie; repeat it, or put : between several
-    #[arg(long, env = "VLAKE_ALLOW_FILES", value_name = "DIR", value_delimiter = ':')]
-    #[serde(alias = "allow-files")]
-    pub allow_files: Vec<PathBuf>,
-    /// Memory for all queries' joins, sorts and aggregates, such as 8GB [default: half of the machine's]
-    #[arg(long, env = "VLAKE_MEMORY_LIMIT", value_name = "SIZE")]
-    #[serde(alias = "memory-limit")]
-    memory_limit: Option<String>,
-    /// The most of that which one query may have [default: all of it]
-    #[arg(long, env = "VLAKE_QUERY_MEMORY_LIMIT", value_name = "SIZE")]
-    #[serde(alias = "query-memory-limit")]
-    query_memory_limit: Option<String>,
-    /// The longest that a query may run or be read [default: 1h]
-    #[arg(long, env = "VLAKE_QUERY_TIMEOUT", value_name = "DURATION")]
-    #[serde(alias = "query-timeout")]
-    query_timeout: Option<String>,
-    /// The longest that a query waits for its client to take more of the answer [default: 5m]
-    #[arg(long, env = "VLAKE_CLIENT_TIMEOUT", value_name = "DURATION")]
-    #[serde(alias = "client-timeout")]
-    client_timeout: Option<String>,
-    /// How long receipts of queries and records of changes are kept [default: 90d]
-    #[arg(long, env = "VLAKE_RECEIPT_RETENTION", value_name = "DURATION")]
-    #[serde(alias = "receipt-retention")]
-    receipt_retention: Option<String>,
-    /// Replace the tokens of the user admin with VLAKE_ADMIN_TOKEN, or with a new one
-    #[arg(long, env = "VLAKE_RESET_ADMIN_TOKEN", value_parser = clap::builder::BoolishValueParser::new())]
-    #[serde(alias = "reset-admin-token")]
-    reset_admin_token: bool,
-    /// A PEM file with the certificate and its chain, for TLS on every listener
-    #[arg(long, env = "VLAKE_TLS_CERT", value_name = "FILE")]
-    #[serde(alias = "tls-cert")]
-    tls_cert: Option<PathBuf>,
-    /// A PEM file with its private key
-    #[arg(long, env = "VLAKE_TLS_KEY", value_name = "FILE")]
-    #[serde(alias = "tls-key")]
-    tls_key: Option<PathBuf>,
-    /// The URL of an OpenID Connect provider, whose JWTs are then taken as tokens
-    #[arg(long, env = "VLAKE_OIDC_ISSUER", value_name = "URL")]
-    #[serde(alias = "oidc-issuer")]
-    oidc_issuer: Option<String>,
-    /// The audience that a JWT must be for
-    #[arg(long, env = "VLAKE_OIDC_AUDIENCE", value_name = "NAME")]
-    #[serde(alias = "oidc-audience")]
-    oidc_audience: Option<String>,
-    /// The claim with the user's name [default: sub]
-    #[arg(long, env = "VLAKE_OIDC_USER_CLAIM", value_name = "CLAIM")]
-    #[serde(alias = "oidc-user-claim")]
-    oidc_user_claim: Option<String>,
-    /// The claim with their groups, such as realm_access.roles [default: groups]
-    #[arg(long, env = "VLAKE_OIDC_GROUPS_CLAIM", value_name = "CLAIM")]
-    #[serde(alias = "oidc-groups-claim")]
-    oidc_groups_claim: Option<String>,
-    /// Claims for user_attribute(), with commas between them
-    #[arg(long, env = "VLAKE_OIDC_ATTRIBUTE_CLAIMS", value_name = "CLAIMS", value_delimiter = ',')]
-    #[serde(alias = "oidc-attribute-claims")]
-    oidc_attribute_claims: Vec<String>,
-    /// The provider's group whose members are administrators [default: none]
-    #[arg(long, env = "VLAKE_OIDC_ADMIN_GROUP", value_name = "GROUP")]
-    #[serde(alias = "oidc-admin-group")]
-    oidc_admin_group: Option<String>,
-    /// The gateway's client at the provider, for single sign-on in the web application; VLAKE_OIDC_CLIENT_SECRET has
-    /// its secret, if it has one
-    #[arg(long, env = "VLAKE_OIDC_CLIENT_ID", value_name = "ID")]
-    #[serde(alias = "oidc-client-id")]
-    oidc_client_id: Option<String>,
-    /// What that client asks for [default: "openid profile email"]
-    #[arg(long, env = "VLAKE_OIDC_SCOPE", value_name = "SCOPES")]
-    #[serde(alias = "oidc-scope")]
-    oidc_scope: Option<String>,
-    /// Take Kerberos tickets for this, such as HTTP/HOST@REALM; KRB5_KTNAME names the keytab
-    #[arg(long, env = "VLAKE_KERBEROS_PRINCIPAL", value_name = "PRINCIPAL")]
-    #[serde(alias = "kerberos-principal")]
-    kerberos_principal: Option<String>,
-    /// The longest that a SPARQL query or update may run [default: 30s]
-    #[arg(long, env = "VLAKE_SPARQL_TIMEOUT", value_name = "DURATION")]
-    #[serde(alias = "sparql-timeout")]
-    sparql_timeout: Option<String>,
-    /// Look for joins only when asked, and not after each harvest
-    #[arg(long, env = "VLAKE_NO_FIND_JOINS", value_parser = clap::builder::BoolishValueParser::new())]
-    #[serde(alias = "no-find-joins")]
-    no_find_joins: bool,
-    /// Who publishes the catalog; with it, the export meets DCAT-AP
-    #[arg(long, env = "VLAKE_PUBLISHER", value_name = "NAME")]
-    publisher: Option<String>,
-    /// Take jobs' reports from this Kafka; put commas between several brokers
-    #[arg(long, env = "VLAKE_KAFKA_BROKERS", value_name = "HOST:PORT")]
-    #[serde(alias = "kafka-brokers")]
-    kafka_brokers: Option<String>,
-    /// The topics that they are in [default: vlake.reports]
-    #[arg(long, env = "VLAKE_KAFKA_TOPICS", value_name = "TOPICS", value_delimiter = ',')]
-    #[serde(alias = "kafka-topics")]
-    kafka_topics: Vec<String>,
-    /// The consumer group, which no other gateway may share [default: vlake]
-    #[arg(long, env = "VLAKE_KAFKA_GROUP", value_name = "NAME")]
-    #[serde(alias = "kafka-group")]
-    kafka_group: Option<String>,
-    /// The user whose rights the reports have [default: ingest]
-    #[arg(long, env = "VLAKE_KAFKA_USER", value_name = "USER")]
-    #[serde(alias = "kafka-user")]
-    kafka_user: Option<String>,
-    /// A file of librdkafka's properties, for TLS and SASL
-    #[arg(long, env = "VLAKE_KAFKA_CONFIG", value_name = "FILE")]
-    #[serde(alias = "kafka-config")]
-    kafka_config: Option<PathBuf>,
-    /// error, warn, info or debug [default: info]
-    #[arg(long, env = "VLAKE_LOG", value_name = "LEVEL")]
-    pub log: Option<String>,
-}
 
 pub struct Gateway {
     pub data_dir: PathBuf,
@@ -155,7 +27,10 @@ pub struct Gateway {
     pub flight_listen: Option<String>,
     pub allows_plaintext: bool,
     pub allow_files: Vec<PathBuf>,
-    pub log: tracing::Level,
+    pub log: logging::Settings,
+    pub shutdown_grace: Duration,
+    /// Where they join, and the way to them.
+    pub workers: Option<(String, Arc<Channels>)>,
     pub tls: Option<tls::Files>,
     pub lake: Settings,
 }
@@ -202,6 +77,17 @@ impl Serve {
                 },
             }
         });
+        let workers =
+            self.worker_listen.or(file.worker_listen).filter(|own| !own.is_empty()).map(|address| {
+                let channels = worker::channels(
+                    self.worker_token_file.or(file.worker_token_file),
+                    self.worker_ca.or(file.worker_ca),
+                );
+                channels.map(|own| (address, own))
+            });
+        let (workers, least_rows) =
+            (workers.transpose()?, self.worker_rows.or(file.worker_rows).unwrap_or(100_000));
+        let count = |given: Option<NonZeroU32>, usual| given.map_or(usual, |own| own.get() as usize);
         let lake = Settings {
             kafka,
             publisher: self
@@ -219,11 +105,34 @@ impl Serve {
                 .map(|token| token.trim().to_owned())
                 .filter(|token| !token.is_empty()),
             reset_admin_token: self.reset_admin_token || file.reset_admin_token,
-            memory_limit: size("memory-limit", self.memory_limit.or(file.memory_limit))?
-                .unwrap_or_else(|| machine_memory() / 2),
-            query_memory_limit: size(
-                "query-memory-limit",
-                self.query_memory_limit.or(file.query_memory_limit),
+            keys: Keys {
+                current: self.secret_key_file.or(file.secret_key_file),
+                old: self.old_secret_key_file.or(file.old_secret_key_file),
+            },
+            capacity: Capacity {
+                memory: memory(
+                    self.memory_limit.or(file.memory_limit),
+                    self.query_memory_limit.or(file.query_memory_limit),
+                )?,
+                large_queries: count(self.max_queries.or(file.max_queries), 32),
+                cluster: workers.as_ref().map(|(_, channels)| Cluster::new(channels.clone(), least_rows)),
+            },
+            user_limits: UserLimits {
+                rate: count(self.rate_limit.or(file.rate_limit), 20_000),
+                queries: count(self.user_queries.or(file.user_queries), 16),
+                queue: self.user_queue.or(file.user_queue).unwrap_or(256) as usize,
+            },
+            traces: endpoint(
+                "otlp-endpoint",
+                self.otlp_endpoint.or(file.otlp_endpoint),
+                "v1/traces",
+                "VLAKE_OTLP_HEADERS",
+            )?,
+            lineage: endpoint(
+                "openlineage-url",
+                self.openlineage_url.or(file.openlineage_url),
+                "api/v1/lineage",
+                "VLAKE_OPENLINEAGE_HEADERS",
             )?,
             query_timeout: duration("query-timeout", self.query_timeout.or(file.query_timeout), "1h")?,
             client_timeout: duration("client-timeout", self.client_timeout.or(file.client_timeout), "5m")?,
@@ -233,7 +142,6 @@ impl Serve {
                 "90d",
             )?,
         };
-        let log = self.log.or(file.log).map_or(Ok(tracing::Level::INFO), |level| level.parse());
         Ok(Gateway {
             data_dir: self
                 .data_dir
@@ -245,7 +153,9 @@ impl Serve {
             flight_listen: self.flight_listen.or(file.flight_listen).filter(|own| !own.is_empty()),
             allows_plaintext: self.allow_plaintext || file.allow_plaintext,
             allow_files: if self.allow_files.is_empty() { file.allow_files } else { self.allow_files },
-            log: log.map_err(|_| anyhow!("--log must be error, warn, info or debug"))?,
+            log: logging::Settings::new(self.log.or(file.log), self.log_format.or(file.log_format))?,
+            shutdown_grace: duration("shutdown-grace", self.shutdown_grace.or(file.shutdown_grace), "10s")?,
+            workers,
             tls,
             lake,
         })
@@ -272,8 +182,8 @@ fn read(path: &Path) -> Result<Serve> {
     {
         let (flag, own) = (key.replace('_', "-"), value.get_ref().as_str().map(String::from));
         let checked = match flag.rsplit('-').next() {
-            Some("timeout" | "retention") => duration(&flag, own, "1s").map(drop),
-            Some("limit") => size(&flag, own).map(drop),
+            Some("timeout" | "retention" | "grace") => duration(&flag, own, "1s").map(drop),
+            Some("limit") if flag.contains("memory") => size(&flag, own).map(drop),
             _ => Ok(()),
         };
         checked.with_context(|| place(value.span().start))?;
@@ -285,6 +195,10 @@ fn read(path: &Path) -> Result<Serve> {
         .chain(&mut file.tls_cert)
         .chain(&mut file.tls_key)
         .chain(&mut file.kafka_config)
+        .chain(&mut file.secret_key_file)
+        .chain(&mut file.old_secret_key_file)
+        .chain(&mut file.worker_token_file)
+        .chain(&mut file.worker_ca)
     {
         *own = path.parent().unwrap_or(path).join(&*own);
     }
@@ -296,6 +210,29 @@ fn duration(flag: &str, text: Option<String>, default: &str) -> Result<std::time
         .ok()
         .filter(|duration| *duration > Duration::ZERO);
     parsed.ok_or_else(|| anyhow!("--{flag} must be a duration such as 90s, 6h or 30d"))
+}
+
+/// A URL with no path is given the usual one. Its headers, which may be secrets, come from a variable.
+fn endpoint(flag: &str, url: Option<String>, usual: &str, variable: &str) -> Result<Option<Endpoint>> {
+    let Some(url) = url.filter(|own| !own.is_empty()) else { return Ok(None) };
+    let url = url.parse::<url::Url>().ok().filter(|own| matches!(own.scheme(), "http" | "https"));
+    let mut url = url.with_context(|| format!("--{flag} must be like http://HOST:PORT"))?;
+    if url.path() == "/" {
+        url.set_path(usual);
+    }
+    let header = |text: &str| {
+        text.split_once('=').and_then(|(key, value)| key.trim().parse().ok().zip(value.trim().parse().ok()))
+    };
+    let given = std::env::var(variable).unwrap_or_default();
+    let headers: Option<Vec<(HeaderName, HeaderValue)>> =
+        given.split(',').filter(|own| !own.trim().is_empty()).map(header).collect();
+    let headers = headers.with_context(|| format!("{variable} must be like Authorization=Bearer TOKEN"))?;
+    Ok(Some(Endpoint { url, headers: headers.into_iter().collect() }))
+}
+
+pub fn memory(all: Option<String>, one_query: Option<String>) -> Result<MemoryLimits> {
+    let gateway = size("memory-limit", all)?.unwrap_or_else(|| machine_memory() / 2);
+    Ok(MemoryLimits { gateway, query: size("query-memory-limit", one_query)?.unwrap_or(gateway) })
 }
 
 fn size(flag: &str, text: Option<String>) -> Result<Option<usize>> {

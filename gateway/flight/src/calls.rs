@@ -39,13 +39,15 @@ pub fn status(Error { code, detail, place, .. }: Error) -> Status {
         Code::InvalidRequest | Code::InvalidSql | Code::ReadOnly | Code::QueryFailed | Code::InexactValue => {
             C::InvalidArgument
         }
-        Code::TooLarge | Code::OutOfMemory => C::ResourceExhausted,
+        Code::TooLarge | Code::OutOfMemory | Code::TooManyRequests | Code::DiskFull => C::ResourceExhausted,
         Code::Conflict | Code::SchemaChanged | Code::SourceProtected | Code::SourceFailed => {
             C::FailedPrecondition
         }
         Code::Cancelled => C::Cancelled,
         Code::TimedOut => C::DeadlineExceeded,
-        Code::SourceUnreachable | Code::ConnectionFailed | Code::IdentityUnavailable => C::Unavailable,
+        Code::SourceUnreachable | Code::ConnectionFailed | Code::IdentityUnavailable | Code::Unavailable => {
+            C::Unavailable
+        }
         Code::Internal | Code::MethodNotAllowed | Code::NotAcceptable | Code::ShapeViolation => C::Internal,
     };
     let place = place

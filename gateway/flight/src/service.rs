@@ -86,7 +86,13 @@ impl Service {
     }
 
     async fn session(&self, headers: &MetadataMap) -> Result<Session> {
-        Ok(self.lake.authenticate(&calls::token(headers)?).await.map_err(status)?.over("flight"))
+        Ok(self
+            .lake
+            .authenticate(&calls::token(headers)?)
+            .await
+            .map_err(status)?
+            .over("flight")
+            .traced(calls::header(headers, "traceparent")))
     }
 
     async fn prepare(&self, session: &Session, statement: Statement) -> Result<Vec<u8>> {

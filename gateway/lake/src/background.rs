@@ -53,7 +53,10 @@ async fn tend_catalog(lake: Weak<Lake>) {
         let latest = lake.catalog.snapshot().revision;
         (revision, quiet) = (latest, if latest == revision { quiet + 1 } else { 0 });
         let _ = blocking(move || {
-            lake.index_touched()?;
+            // A write that fails half way could leave the index without a writer.
+            if lake.catalog.require_room().is_ok() {
+                lake.index_touched()?;
+            }
             if quiet == QUIET_TICKS { lake.catalog.settle().map_err(Error::internal) } else { Ok(()) }
         })
         .await;

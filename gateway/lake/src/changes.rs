@@ -140,8 +140,7 @@ impl Lake {
             return Ok(());
         }
 
-        let unwritten =
-            |cause| Error::internal(format!("the change cannot be recorded, so it was not made: {cause}"));
+        let unwritten = |cause| Error::unwritten("the change cannot be recorded, so it was not made", cause);
         for (kind, name, [before, after]) in found {
             let (id, user, user_id) = (Uuid::now_v7(), by.caller.name.clone(), by.id);
             let record =

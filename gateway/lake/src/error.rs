@@ -3,8 +3,7 @@ use vlake_planner::{Fault, Place};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-#[derive(Clone, Debug, thiserror::Error)]
-#[error("{detail}")]
+#[derive(Clone, Debug)]
 pub struct Error {
     pub code: Code,
     /// Names the cause, and the cure where there is one.
@@ -13,6 +12,8 @@ pub struct Error {
     /// For a mistake in SQL: its kind, and where it is.
     pub fault: Option<Fault>,
     pub place: Option<Place>,
+    /// The source that failed a query.
+    pub source: Option<Box<str>>,
 }
 
 /// What kind of failure it is. The names are part of the public contract.
@@ -45,8 +46,21 @@ pub enum Code {
     SourceProtected,
     /// A credential could not be checked.
     IdentityUnavailable,
+    /// The caller is past their rate, or their queue is full.
+    TooManyRequests,
+    /// The gateway is shutting down, or has lost a worker. Trying again may help.
+    Unavailable,
+    DiskFull,
     Internal,
 }
+
+impl std::fmt::Display for Error {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.detail)
+    }
+}
+
+impl std::error::Error for Error {}
 
 impl Code {
     pub fn name(self) -> String {
@@ -56,7 +70,7 @@ impl Code {
 
 impl Error {
     pub fn new(code: Code, detail: impl Into<String>) -> Self {
-        Self { code, detail: detail.into(), report: None, fault: None, place: None }
+        Self { code, detail: detail.into(), report: None, fault: None, place: None, source: None }
     }
 
     pub fn invalid(detail: impl Into<String>) -> Self {
@@ -66,6 +80,16 @@ impl Error {
     pub fn internal(cause: impl std::fmt::Display) -> Self {
         tracing::error!("{cause}");
         Self::new(Code::Internal, cause.to_string())
+    }
+
+    /// For a write to one of the logs.
+    pub(crate) fn unwritten(what: &str, cause: std::io::Error) -> Self {
+        match cause.kind() {
+            std::io::ErrorKind::StorageFull | std::io::ErrorKind::QuotaExceeded => {
+                vlake_graph::Error::full().into()
+            }
+            _ => Self::internal(format!("{what}: {cause}")),
+        }
     }
 
     /// Says what it is about.
@@ -105,6 +129,7 @@ impl From<vlake_graph::Error> for Error {
                 let detail = report.to_string();
                 Self { report: Some(report.into()), ..Self::new(Code::ShapeViolation, detail) }
             }
+            vlake_graph::Error::Full(detail) => Self::new(Code::DiskFull, detail),
             vlake_graph::Error::Storage(detail) => Self::new(Code::Internal, detail),
         }
     }
@@ -129,7 +154,12 @@ impl From<vlake_planner::Error> for Error {
     fn from(error: vlake_planner::Error) -> Self {
         use vlake_planner::Error as E;
         let code = match &error {
-            E::Source { table, cause } => return Self::of_source(&format!("reading {table}"), cause),
+            E::Source { name, table, cause } => {
+                return Self {
+                    source: Some(name.as_str().into()),
+                    ..Self::of_source(&format!("reading {table}"), cause)
+                };
+            }
             E::Internal(_) => return Self::internal(error),
             E::Mistake(mistake) => {
                 let code = match mistake.fault {
@@ -146,6 +176,7 @@ impl From<vlake_planner::Error> for Error {
             E::TooLarge(_) => Code::TooLarge,
             E::Execution(_) => Code::QueryFailed,
             E::Protected(_) => Code::SourceProtected,
+            E::WorkerLost(_) => Code::Unavailable,
             E::OutOfMemory(_) => Code::OutOfMemory,
         };
         Self::new(code, error.to_string())

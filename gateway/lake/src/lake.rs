@@ -4,18 +4,21 @@ use std::time::Duration;
 
 use uuid::Uuid;
 use vlake_connector::Registry;
-use vlake_graph::{Catalog, DataDir, Publisher, Token, User, now, write_private};
+use vlake_graph::{Catalog, DataDir, Keys, Publisher, Token, User, now, write_private};
 use vlake_identity::{Kerberos, Oidc, OidcSettings};
 use vlake_ingest::DeadLetters;
-use vlake_planner::{Engine, MemoryLimits};
+use vlake_planner::{Capacity, Engine};
 use vlake_policy::{ADMINS, Caller};
 use vlake_receipts::{Log, Receipt};
 use vlake_search::Index;
+use vlake_telemetry::{Endpoint, Outbox};
 
+use crate::admission::{Admission, UserLimits};
 use crate::consumer::Consuming;
 use crate::linking::Linker;
 use crate::links::Links;
 use crate::meaning::{Lexicon, Memo};
+use crate::monitoring::Monitoring;
 use crate::progress::Harvests;
 use crate::queries::Running;
 use crate::relationships::Discovery;
@@ -25,6 +28,8 @@ use crate::{ChangeRecord, Error, KafkaSettings, Result, background, consumer};
 /// In the data directory, if the gateway made the first administrator's token itself.
 pub const ADMIN_TOKEN_FILE: &str = "admin-token";
 pub(crate) const ADMIN: &str = "admin";
+/// The folders whose files only grow.
+pub(crate) const LOGS: [&str; 4] = ["receipts", "changes", "task-runs", "dead-letters"];
 /// Each has a limit of memory of its own. Others wait their turn.
 const SPARQL_AT_ONCE: usize = 4;
 
@@ -34,10 +39,12 @@ pub struct Settings {
     pub admin_token: Option<String>,
     /// Give the user `admin` that token, or a new one, although the catalog has users already.
     pub reset_admin_token: bool,
-    /// Bytes for all the queries' joins, sorts and aggregates together.
-    pub memory_limit: usize,
-    /// And for those of any one query.
-    pub query_memory_limit: Option<usize>,
+    pub keys: Keys,
+    pub capacity: Capacity,
+    pub user_limits: UserLimits,
+    /// Where OpenTelemetry's traces go, and where OpenLineage's events.
+    pub traces: Option<Endpoint>,
+    pub lineage: Option<Endpoint>,
     pub query_timeout: Duration,
     /// The longest that a query waits for its client to take more of the answer.
     pub client_timeout: Duration,
@@ -74,7 +81,9 @@ pub struct Lake {
     pub(crate) harvests: Harvests,
     pub(crate) discovery: Discovery,
     pub(crate) settings: Settings,
-    directory: DataDir,
+    pub(crate) admission: Admission,
+    pub(crate) monitoring: Monitoring,
+    pub(crate) directory: DataDir,
 }
 
 impl Lake {
@@ -83,14 +92,11 @@ impl Lake {
     pub fn open(directory: DataDir, registry: Registry, settings: Settings) -> Result<Arc<Self>> {
         // What a crash left of spilled rows must not outlive it.
         std::fs::remove_dir_all(directory.folder("spill")?).map_err(Error::internal)?;
-        let catalog = Catalog::open(&directory)?;
+        let catalog = Catalog::open(&directory, &settings.keys)?;
         let lake = Arc::new(Self {
             engine: Engine::new(
                 &directory.folder("spill")?,
-                MemoryLimits {
-                    gateway: settings.memory_limit,
-                    query: settings.query_memory_limit.unwrap_or(settings.memory_limit),
-                },
+                settings.capacity.clone(),
                 &catalog.mask_key()?,
             )?,
             catalog,
@@ -109,6 +115,8 @@ impl Lake {
             tasks: Runs::open(&directory.folder("task-runs")?),
             harvests: Harvests::default(),
             discovery: Discovery::default(),
+            admission: Admission::new(settings.user_limits),
+            monitoring: Monitoring::new(&settings)?,
             settings,
             directory,
         });
@@ -127,13 +135,27 @@ impl Lake {
         &self.links.registry
     }
 
+    /// Fails once the gateway is shutting down.
+    pub fn require_ready(&self) -> Result<()> {
+        self.admission.require_open()
+    }
+
+    /// Refuses new queries, and completes when those that are under way, and writes, have ended.
+    pub async fn drain(&self) {
+        self.admission.close();
+        until(|| self.admission.levels() == (0, 0) && !self.tasks.is_writing()).await;
+    }
+
     /// Cancels the queries, gives the cancels time to reach the sources, and says goodbye to those.
     pub async fn shut_down(&self) {
+        self.admission.close();
         if self.running.cancel_where(|_| true, "the gateway is shutting down") > 0 {
             tokio::time::sleep(Duration::from_millis(500)).await;
         }
         self.consuming.stop().await;
         self.links.close().await;
+        let delivered = until(|| self.monitoring.outboxes().all(Outbox::is_empty));
+        let _ = tokio::time::timeout(Duration::from_secs(2), delivered).await;
         if let Err(cause) = self.index_touched().and_then(|()| Ok(self.catalog.settle()?)) {
             tracing::warn!("the next start will replay the journal: {cause}");
         }
@@ -179,6 +201,12 @@ impl Lake {
             change.put_user(user.clone())?;
             self.record(&user, change)
         })
+    }
+}
+
+async fn until(holds: impl Fn() -> bool) {
+    while !holds() {
+        tokio::time::sleep(Duration::from_millis(20)).await;
     }
 }
 

@@ -4,15 +4,18 @@
 //! `async` may block on the disk, so call it by [`Session::blocking`].
 
 mod access;
+mod admission;
 mod apply;
 mod audit;
 mod background;
+mod backup;
 mod batch;
 mod browse;
 mod changes;
 mod consumer;
 mod curation;
 mod datasets;
+mod doctor;
 mod door;
 mod error;
 mod events;
@@ -27,6 +30,7 @@ mod lineage;
 mod linking;
 mod links;
 mod meaning;
+mod monitoring;
 mod names;
 mod outputs;
 mod personal;
@@ -54,6 +58,7 @@ mod users;
 mod views;
 
 pub use access::{Access, Why};
+pub use admission::UserLimits;
 pub use apply::{Applied, ApplyMode, Declared, DeclaredDataset, Difference, LakeFile, Step};
 pub use audit::{Reader, ReceiptFilter};
 pub use batch::{Batch, BatchOutcome, Grant};

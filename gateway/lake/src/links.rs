@@ -18,8 +18,10 @@ pub struct Links {
     turns: Mutex<HashMap<Uuid, Arc<tokio::sync::Mutex<()>>>>,
 }
 
+#[derive(Clone)]
 struct Open {
-    config: SourceConfig,
+    config: Arc<SourceConfig>,
+    is_for_workers: bool,
     source: Arc<dyn vlake_connector::Source>,
 }
 
@@ -54,13 +56,25 @@ impl Links {
     pub fn link(&self, snapshot: &Snapshot, source: &Source) -> Result<Link> {
         let config = config(source)?;
         let (gate, protection) = (self.gate(snapshot, source.id, &config), config.protection());
-        let mut open = self.open.lock();
-        if let Some(open) = open.get(&source.id).filter(|open| is_same(&open.config, &config)) {
-            return Ok(Link { name: source.name.clone(), source: open.source.clone(), gate, protection });
-        }
-        let opened = self.registry.open(&config)?;
-        disconnect(open.insert(source.id, Open { config, source: opened.clone() }));
-        Ok(Link { name: source.name.clone(), source: opened, gate, protection })
+        let is_remote = || self.registry.capabilities(config.url.scheme()).is_ok_and(|own| own.remote);
+        let (mut all, name) = (self.open.lock(), source.name.clone());
+        let open = match all.get(&source.id).filter(|open| is_same(&open.config, &config)) {
+            Some(open) => open.clone(),
+            None => {
+                let is_for_workers = config.flag("workers").unwrap_or_else(is_remote);
+                let open =
+                    Open { source: self.registry.open(&config)?, config: config.into(), is_for_workers };
+                disconnect(all.insert(source.id, open.clone()));
+                open
+            }
+        };
+        Ok(Link {
+            name,
+            source: open.source,
+            gate,
+            protection,
+            for_workers: open.is_for_workers.then_some(open.config),
+        })
     }
 
     /// For a source that is not stored yet. It is not kept, and nothing is read by it.
@@ -71,6 +85,7 @@ impl Links {
             source: self.registry.open(&config)?,
             gate: Gate::new(1),
             protection: config.protection(),
+            for_workers: None,
         })
     }
 

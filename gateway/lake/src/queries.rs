@@ -12,11 +12,13 @@ use futures::{FutureExt, StreamExt, TryStreamExt};
 use parking_lot::Mutex;
 use tokio::sync::mpsc::error::SendTimeoutError;
 use tokio::sync::{mpsc, oneshot};
+use tracing::Instrument;
 use uuid::Uuid;
 use vlake_graph::now;
 use vlake_planner::{CatalogView, Description, Engine, Plan, ScanReport, Step, bytes_of};
 use vlake_receipts::{DatasetUse, Failure, Receipt, ScanRecord, State, StepRecord};
 
+use crate::admission::Lane;
 use crate::door::{Door, policies_of};
 use crate::{Code, Error, Found, Lake, Question, Result, Session, Settings};
 
@@ -66,6 +68,7 @@ fn scan_record(scan: ScanReport) -> ScanRecord {
         rows: scan.rows,
         bytes: scan.bytes,
         microseconds: scan.time.as_micros() as u64,
+        started_at: scan.started_at,
         notes: scan.notes,
     }
 }
@@ -76,6 +79,7 @@ pub(crate) struct Run {
     pub receipt: Receipt,
     /// The caller's own limit.
     pub timeout: Option<Duration>,
+    parent: Option<vlake_telemetry::Parent>,
 }
 
 impl Run {
@@ -104,7 +108,7 @@ impl Run {
             planned_scans: Vec::new(),
             plan: Vec::new(),
         };
-        Self { lake: session.lake.clone(), receipt, timeout: None }
+        Self { lake: session.lake.clone(), receipt, timeout: None, parent: session.parent }
     }
 
     /// For a read that takes a dataset as it is, past the planner.
@@ -135,23 +139,26 @@ impl Run {
         plan: Option<Plan>,
         rows_and_bytes: fn(&T) -> (usize, u64),
     ) -> Result<Answer<T>> {
-        let (id, Settings { query_timeout, client_timeout, .. }) = (self.receipt.id, &self.lake.settings);
-        let patience = *client_timeout;
-        let (timeout, limit) = match self.timeout.filter(|own| own < query_timeout) {
-            Some(own) => (own, "its statement timeout"),
-            None => (*query_timeout, "the gateway's --query-timeout"),
+        let (id, patience) = (self.receipt.id, self.lake.settings.client_timeout);
+        let spent = (now() - self.receipt.started_at).to_std().unwrap_or_default();
+        let overtime = overtime(&self.lake.settings, self.timeout, spent);
+        let lane = if plan.as_ref().is_some_and(|own| own.is_small) { Lane::Small } else { Lane::Large };
+        let mut place = match self.lake.admission.join(self.receipt.user_id, lane) {
+            Ok(place) => place,
+            Err(error) => return Err(self.refuse(error)),
         };
         let (cancel, cancelled) = oneshot::channel();
         self.receipt.scans = plan.iter().flat_map(Plan::scans).map(scan_record).collect();
         self.lake.running.0.lock().insert(id, (self.receipt.user_id, cancel));
         if let Err(cause) = self.lake.receipts.append(&self.receipt, true) {
             self.lake.running.0.lock().remove(&id);
-            return Err(Error::internal(format!("the query's receipt cannot be written: {cause}")));
+            return Err(Error::unwritten("the query's receipt cannot be written", cause));
         }
         let (sender, mut receiver) = mpsc::channel(1);
-        let driver = tokio::spawn(async move {
+        let drive = async move {
             let gone = || Error::new(Code::Cancelled, "the client went away");
             let pump = async {
+                place.wait().await?;
                 while let Some(item) = items.try_next().await? {
                     let (rows, bytes) = rows_and_bytes(&item);
                     self.receipt.rows += rows as u64;
@@ -172,15 +179,14 @@ impl Run {
                 pumped = AssertUnwindSafe(pump).catch_unwind() => pumped.unwrap_or_else(|_| Err(Error::internal("the query stopped unexpectedly"))),
                 Ok(reason) = cancelled => Err(Error::new(Code::Cancelled, reason)),
                 () = sender.closed() => Err(gone()),
-                () = tokio::time::sleep(timeout) => {
-                    Err(Error::new(Code::TimedOut, format!("the query ran longer than {limit} of {timeout:?}")))
-                }
+                error = overtime => Err(error),
             };
             drop(items);
             plan.into_iter().for_each(|plan| self.note_plan(plan));
             self.end(outcome.as_ref().err(), false);
             outcome
-        });
+        };
+        let driver = tokio::spawn(drive.instrument(tracing::info_span!("query", query_id = %id)));
         let items = async_stream::try_stream! {
             while let Some(item) = receiver.recv().await {
                 yield item;
@@ -216,7 +222,23 @@ impl Run {
             tracing::error!("the end of query {} was not recorded: {cause}", self.receipt.id);
         }
         self.lake.running.0.lock().remove(&self.receipt.id);
+        self.lake.monitoring.note_end(&self.receipt, error, self.parent);
     }
+}
+
+/// Completes when a query has had all its time. `own` is its caller's limit.
+fn overtime(
+    settings: &Settings,
+    own: Option<Duration>,
+    spent: Duration,
+) -> impl Future<Output = Error> + use<> {
+    let (timeout, limit) = match own.filter(|own| *own < settings.query_timeout) {
+        Some(own) => (own, "its statement timeout"),
+        None => (settings.query_timeout, "the gateway's --query-timeout"),
+    };
+    tokio::time::sleep(timeout.saturating_sub(spent)).map(move |()| {
+        Error::new(Code::TimedOut, format!("the query ran longer than {limit} of {timeout:?}"))
+    })
 }
 
 /// Runs the planner, and takes a panic in it for a failure of this query alone.
@@ -241,21 +263,20 @@ fn placed<T>(sql: &str, plan: impl FnOnce() -> vlake_planner::Result<T>) -> Resu
 
 impl Session {
     pub async fn query(&self, question: Question) -> Result<Rows> {
-        self.clone()
-            .blocking(move |session| {
-                let (run, plan) =
-                    session.plan(&question, |door| session.lake.engine.plan(&question, door), Plan::scans);
-                match plan {
-                    Ok(mut plan) => {
-                        let (schema, batches) = (plan.schema.clone(), plan.execute().err_into().boxed());
-                        let answer =
-                            run.start(batches, Some(plan), |batch| (batch.num_rows(), bytes_of(batch)))?;
-                        Ok(Rows { schema, answer })
-                    }
-                    Err(error) => Err(run.refuse(error)),
+        self.planning(question.timeout, move |session| {
+            let (run, plan) =
+                session.plan(&question, |door| session.lake.engine.plan(&question, door), Plan::scans);
+            match plan {
+                Ok(mut plan) => {
+                    let (schema, batches) = (plan.schema.clone(), plan.execute().err_into().boxed());
+                    let answer =
+                        run.start(batches, Some(plan), |batch| (batch.num_rows(), bytes_of(batch)))?;
+                    Ok(Rows { schema, answer })
                 }
-            })
-            .await
+                Err(error) => Err(run.refuse(error)),
+            }
+        })
+        .await
     }
 
     /// What a query takes and gives, before its parameters have values.
@@ -278,12 +299,31 @@ impl Session {
         question: Question,
         ask: fn(&Engine, &Question, Arc<dyn CatalogView>) -> vlake_planner::Result<T>,
     ) -> Result<T> {
+        let timeout = question.timeout;
         let foresee = move |session: &Self| {
             let (run, outcome) =
                 session.plan(&question, |door| ask(&session.lake.engine, &question, door), |_| Vec::new());
             outcome.map_err(|error| run.refuse(error))
         };
-        self.clone().blocking(foresee).await
+        self.planning(timeout, foresee).await
+    }
+
+    /// Work that takes too long is left to end unheard, and keeps its place among its user's until then.
+    async fn planning<T: Send + 'static>(
+        &self,
+        timeout: Option<Duration>,
+        work: impl FnOnce(&Self) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let mut place =
+            self.lake.admission.join(self.actor.as_ref().unwrap_or(&self.user).id, Lane::Planning)?;
+        let work = async {
+            place.wait().await?;
+            self.clone().blocking(move |session| (work(session), place).0).await
+        };
+        tokio::select! {
+            outcome = work => outcome,
+            error = overtime(&self.lake.settings, timeout, Duration::ZERO) => Err(error),
+        }
     }
 
     /// Gives also the run whose receipt says what the query asked for.

@@ -21,6 +21,8 @@ pub struct Session {
     pub(crate) sign_in: SignIn,
     /// How the caller is connected, for receipts.
     pub(crate) protocol: &'static str,
+    /// The caller's own span.
+    pub(crate) parent: Option<vlake_telemetry::Parent>,
     /// The administrator who is acting as the user.
     pub(crate) actor: Option<Arc<User>>,
     pub(crate) rules: Rules,
@@ -60,6 +62,7 @@ impl Session {
             user,
             sign_in,
             protocol: "rest",
+            parent: None,
             actor: None,
             rules,
             restricted: Arc::default(),
@@ -97,6 +100,7 @@ impl Session {
         Self {
             actor: self.actor.clone(),
             protocol: self.protocol,
+            parent: self.parent,
             ..Self::new(self.lake.clone(), snapshot, self.user.clone(), self.sign_in)
         }
     }
@@ -109,7 +113,7 @@ impl Session {
             .require_admin("run a query as another user")
             .and_then(|()| self.snapshot.users.get(name).ok_or_else(unknown));
         let user = user.map_err(|error| Run::new(self, sql, &[]).refuse(error))?;
-        Ok(Self { actor: Some(self.user.clone()), ..self.of(user) })
+        Ok(Self { actor: Some(self.user.clone()), parent: self.parent, ..self.of(user) })
     }
 
     /// The catalog as a user sees it, with the groups that their identity provider last gave.

@@ -22,6 +22,15 @@ fn no_client() -> Error {
 impl Lake {
     /// A session sees the catalog as it is now, so make one for each request or statement.
     pub async fn authenticate(self: &Arc<Self>, token: &str) -> Result<Session> {
+        self.within_rate(self.holder_of(token).await?)
+    }
+
+    fn within_rate(&self, session: Session) -> Result<Session> {
+        let counted = self.admission.count_request(session.user.id);
+        counted.inspect_err(|_| self.monitoring.metrics.count_throttled()).map(|()| session)
+    }
+
+    async fn holder_of(self: &Arc<Self>, token: &str) -> Result<Session> {
         let (snapshot, digest) = (self.catalog.snapshot(), vlake_identity::digest(token));
         let user = snapshot.user_by_digest(&digest).filter(|user| !user.disabled).cloned();
         let known =
@@ -69,7 +78,7 @@ impl Lake {
         let kerberos =
             self.kerberos.clone().ok_or_else(|| refused("this gateway takes no Kerberos tickets"))?;
         let ticket = blocking(move || Ok(kerberos.accept(&token)?)).await?;
-        Ok((self.admit(ticket.user, None, SignIn::Kerberos).await?, ticket.reply))
+        Ok((self.within_rate(self.admit(ticket.user, None, SignIn::Kerberos).await?)?, ticket.reply))
     }
 
     /// A directory may well have a group named `admins`, so only the one that the operator names counts as ours.

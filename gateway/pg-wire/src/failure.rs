@@ -84,6 +84,9 @@ impl From<Error> for Failure {
             // Class 08 would make a pool drop its own connection, which is sound.
             (_, Code::SourceUnreachable | Code::ConnectionFailed) => "HV00N",
             (_, Code::SourceFailed) => "HV000",
+            (_, Code::TooManyRequests) => "53400",
+            (_, Code::DiskFull) => "53100",
+            (_, Code::Unavailable) => "57P03",
             (_, Code::IdentityUnavailable) => "58000",
             (_, Code::Internal | Code::MethodNotAllowed | Code::NotAcceptable | Code::ShapeViolation) => {
                 "XX000"

@@ -55,8 +55,8 @@ impl<'a> Tables<'a> {
         state.mark_start_execution();
         // Sources and clients count in microseconds.
         state.execution_props_mut().query_execution_start_time = Some(Utc::now().trunc_subsecs(6));
-        let (scans, nesting, planned, relations, deepest) = Default::default();
-        Self { state, scans, view, hash, nesting, planned, relations, deepest }
+        let (nesting, planned, relations, deepest) = Default::default();
+        Self { state, scans: Scans::new(), view, hash, nesting, planned, relations, deepest }
     }
 
     pub fn plan(&self, question: &Question) -> Result<(LogicalPlan, Option<Headings>)> {

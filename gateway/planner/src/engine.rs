@@ -11,15 +11,18 @@ use datafusion::physical_optimizer::optimizer::PhysicalOptimizer;
 use datafusion::prelude::SessionConfig;
 use vlake_metamodel::Entity;
 
+use crate::attempt::Course;
 use crate::door::{Tables, headed};
 use crate::exactness::{Exactness, NullJoins, SqlTypes, in_zone};
 use crate::explain::Explanation;
+use crate::functions::Functions;
+use crate::heavy::Heavy;
 use crate::memory::QueryPool;
-use crate::plan::{Course, Plan};
+use crate::plan::Plan;
 use crate::scan::{KeyedHash, Restrictions};
 use crate::{
-    CatalogView, Description, Error, Expression, Identity, MemoryLimits, Origins, Question, Result, json,
-    parameters,
+    CatalogView, Cluster, Description, Error, Expression, Identity, MemoryLimits, Origins, Question, Result,
+    json, parameters,
 };
 
 /// Up to this size, the side of a join that is kept in memory is one table that all threads search. A larger one
@@ -31,31 +34,28 @@ pub struct Engine {
     base: SessionState,
     hash: Arc<ScalarUDF>,
     query_memory: usize,
+    heavy: Arc<Heavy>,
+    workers: Option<(Arc<Cluster>, Functions)>,
+}
+
+#[derive(Clone)]
+pub struct Capacity {
+    pub memory: MemoryLimits,
+    /// How many run at once. Others wait their turn.
+    pub large_queries: usize,
+    pub cluster: Option<Arc<Cluster>>,
 }
 
 impl Engine {
-    pub fn new(spill_folder: &Path, memory: MemoryLimits, mask_key: &[u8]) -> Result<Self> {
+    pub fn new(spill_folder: &Path, capacity: Capacity, mask_key: &[u8]) -> Result<Self> {
+        let Capacity { memory, large_queries, cluster } = capacity;
         let mut config =
             SessionConfig::new().with_create_default_catalog_and_schema(false).with_information_schema(false);
-        config.options_mut().execution.time_zone = Some("UTC".into());
-        // Older Arrow clients cannot read string views.
-        config.options_mut().sql_parser.map_string_types_to_utf8view = false;
-        let optimizer = &mut config.options_mut().optimizer;
-        optimizer.expand_views_at_output = true;
-        // The sides of joins are chosen in `federate`, and keys go to sources by its means.
-        optimizer.join_reordering = false;
-        optimizer.enable_dynamic_filter_pushdown = false;
-        optimizer.enable_join_dynamic_filter_pushdown = false;
-        optimizer.hash_join_single_partition_threshold = SHARED_JOIN_BYTES;
-        // Each sort sets this much aside before its first row.
-        let set_aside = &mut config.options_mut().execution.sort_spill_reservation_bytes;
-        *set_aside = (memory.query.min(memory.gateway) / 8).min(*set_aside);
-        // A count that a source gives is declared nullable, as all its columns are.
-        config.options_mut().execution.skip_physical_aggregate_schema_check = true;
-        let runtime =
-            RuntimeEnvBuilder::new().with_memory_pool(Arc::new(GreedyMemoryPool::new(memory.gateway)));
+        configure(&mut config, memory);
+        let functions = Functions::new(memory, mask_key);
         let mut rules = Analyzer::new().rules;
         rules.insert(0, Arc::new(Exactness));
+        rules.push(Arc::new(functions.growth));
         let mut optimizer = Optimizer::new().rules;
         let keys = optimizer.iter().position(|rule| rule.name() == "extract_equijoin_predicate");
         optimizer.insert(
@@ -67,7 +67,7 @@ impl Engine {
         physical.retain(|rule| !rule.name().starts_with("FilterPushdown"));
         let mut base = SessionStateBuilder::new()
             .with_config(config)
-            .with_runtime_env(runtime.with_temp_file_path(spill_folder).build_arc()?)
+            .with_runtime_env(runtime(spill_folder, memory)?)
             .with_default_features()
             .with_analyzer_rules(rules)
             .with_optimizer_rules(optimizer)
@@ -75,10 +75,14 @@ impl Engine {
             .with_type_planner(Arc::new(SqlTypes))
             .build();
         base.register_expr_planner(Arc::new(json::Operators))?;
-        json::functions()
-            .chain(crate::exactness::uuids::functions())
-            .try_for_each(|function| base.register_udf(function).map(drop))?;
-        Ok(Self { base, hash: KeyedHash::function(mask_key)?, query_memory: memory.query })
+        crate::functions::own().try_for_each(|function| base.register_udf(function).map(drop))?;
+        Ok(Self {
+            base,
+            hash: KeyedHash::function(mask_key)?,
+            query_memory: memory.query,
+            heavy: Heavy::new(large_queries)?.into(),
+            workers: cluster.map(|own| (own, functions)),
+        })
     }
 
     /// Blocks on the catalog and on planning, so call it from a blocking thread of the runtime, whose stack is
@@ -95,7 +99,9 @@ impl Engine {
             logical = in_zone(logical, zone)?;
         }
         let optimized = state.optimizer().optimize(logical, state, |_, _| {})?;
-        let course = Course { state: tables.state, optimized, scans: tables.scans, context: self.context() };
+        crate::growth::check_constants(&optimized)?;
+        let (context, heavy, workers) = (self.context(), self.heavy.clone(), self.workers.clone());
+        let course = Course { state: tables.state, optimized, scans: tables.scans, context, heavy, workers };
         Plan::new(course, names, explanation)
     }
 
@@ -121,23 +127,18 @@ impl Engine {
         parameters::types(&Tables::new(self.base.clone(), &self.hash, view), question)
     }
 
-    /// A plan holds the functions that it calls, so its context needs none.
     fn context(&self) -> Arc<TaskContext> {
         let shared = self.base.runtime_env();
         let memory_pool = Arc::new(QueryPool::new(shared.memory_pool.clone(), self.query_memory));
-        let runtime = Arc::new(RuntimeEnv { memory_pool, ..RuntimeEnv::clone(shared) });
-        let (scalar, higher_order, aggregate, window) = Default::default();
-        let config = self.base.config().clone();
-        Arc::new(TaskContext::new(
-            None,
-            String::new(),
-            config,
-            scalar,
-            higher_order,
-            aggregate,
-            window,
-            runtime,
-        ))
+        context_with(
+            self.base.config().clone(),
+            Arc::new(RuntimeEnv { memory_pool, ..RuntimeEnv::clone(shared) }),
+        )
+    }
+
+    /// What the joins, sorts and aggregates of all queries hold now.
+    pub fn reserved_bytes(&self) -> usize {
+        self.base.runtime_env().memory_pool.reserved()
     }
 
     /// Fails unless each name in a query means something to the caller.
@@ -190,4 +191,34 @@ impl Engine {
 /// With every conversion written out.
 fn analyzed(tables: &Tables<'_>, plan: LogicalPlan) -> Result<LogicalPlan> {
     Ok(tables.state.analyzer().execute_and_check(plan, tables.state.config_options(), |_, _| {})?)
+}
+
+/// The same for a gateway and its workers.
+pub fn configure(config: &mut SessionConfig, memory: MemoryLimits) {
+    config.options_mut().execution.time_zone = Some("UTC".into());
+    // Older Arrow clients cannot read string views.
+    config.options_mut().sql_parser.map_string_types_to_utf8view = false;
+    let optimizer = &mut config.options_mut().optimizer;
+    optimizer.expand_views_at_output = true;
+    // The sides of joins are chosen in `federate`, and keys go to sources by its means.
+    optimizer.join_reordering = false;
+    optimizer.enable_dynamic_filter_pushdown = false;
+    optimizer.enable_join_dynamic_filter_pushdown = false;
+    optimizer.hash_join_single_partition_threshold = SHARED_JOIN_BYTES;
+    // Each sort sets this much aside before its first row.
+    let set_aside = &mut config.options_mut().execution.sort_spill_reservation_bytes;
+    *set_aside = (memory.query.min(memory.gateway) / 8).min(*set_aside);
+    // A count that a source gives is declared nullable, as all its columns are.
+    config.options_mut().execution.skip_physical_aggregate_schema_check = true;
+}
+
+pub fn runtime(spill_folder: &Path, memory: MemoryLimits) -> Result<Arc<RuntimeEnv>> {
+    let runtime = RuntimeEnvBuilder::new().with_memory_pool(Arc::new(GreedyMemoryPool::new(memory.gateway)));
+    Ok(runtime.with_temp_file_path(spill_folder).build_arc()?)
+}
+
+/// A plan holds the functions that it calls, so its context needs none.
+pub fn context_with(config: SessionConfig, runtime: Arc<RuntimeEnv>) -> Arc<TaskContext> {
+    let (scalar, higher_order, aggregate, window) = Default::default();
+    Arc::new(TaskContext::new(None, String::new(), config, scalar, higher_order, aggregate, window, runtime))
 }

@@ -31,7 +31,9 @@ pub enum Error {
     #[error("{0}")]
     Protected(String),
     #[error("reading {table}: {cause}")]
-    Source { table: String, cause: vlake_connector::Error },
+    Source { name: String, table: String, cause: vlake_connector::Error },
+    #[error("{0}")]
+    WorkerLost(String),
     #[error("{0}")]
     Internal(String),
 }

@@ -69,3 +69,12 @@ impl MemoryPool for QueryPool {
         MemoryLimit::Finite(self.limit)
     }
 }
+
+/// What the process holds, or 0 where that cannot be read.
+pub fn resident_bytes() -> usize {
+    let kibibytes = || {
+        let status = std::fs::read_to_string("/proc/self/status").ok()?;
+        status.split_once("VmRSS:")?.1.split_whitespace().next()?.parse::<usize>().ok()
+    };
+    kibibytes().unwrap_or(0) << 10
+}

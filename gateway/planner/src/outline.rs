@@ -33,13 +33,12 @@ impl Outline {
         if outline.0.len() > MOST_STEPS { Self(Vec::new()) } else { outline }
     }
 
-    /// Leaves it empty.
-    pub fn take_steps(&mut self, has_run: bool) -> Vec<Step> {
+    pub fn into_steps(self, has_run: bool) -> Vec<Step> {
         let counted = |(step, node): (Step, Arc<dyn ExecutionPlan>)| {
             let rows = node.metrics().and_then(|own| own.output_rows()).filter(|_| has_run);
             Step { rows: rows.map(|rows| rows as u64), ..step }
         };
-        self.0.drain(..).map(counted).collect()
+        self.0.into_iter().map(counted).collect()
     }
 
     /// The places of the steps that stand for a node.

@@ -1,81 +1,35 @@
-//! A query that is ready to run. If a table proves far larger than it was taken to be before any row has gone
-//! out, the query is planned again, and starts again if that changes its plan.
+//! A query that is ready to run. Until a row has gone out, it starts again if it loses a worker, or if a table proves
+//! far larger than it was taken to be and that changes its plan.
 
 use std::sync::Arc;
 
 use datafusion::arrow::array::{RecordBatch, RecordBatchOptions};
 use datafusion::arrow::datatypes::SchemaRef;
-use datafusion::common::tree_node::TreeNode;
-use datafusion::execution::{SessionState, TaskContext};
-use datafusion::logical_expr::LogicalPlan;
-use datafusion::physical_plan::{ExecutionPlan, execute_stream};
-use datafusion::physical_planner::{DefaultPhysicalPlanner, PhysicalPlanner};
 use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt};
 use parking_lot::Mutex;
 use tokio::runtime::Handle;
 
+use crate::attempt::{Attempt, Course};
 use crate::door::headed;
 use crate::explain::Explanation;
-use crate::federate::{NodePlanner, Notes, federate};
+use crate::federate::Notes;
 use crate::outline::{Outline, Step};
-use crate::scan::{ScanReport, Scans};
+use crate::scan::ScanReport;
 use crate::sql::Headings;
-use crate::{Error, Result, keys};
+use crate::{Error, Result, heavy};
 
 const MOST_RESTARTS: usize = 2;
 
-/// What every attempt at a query shares.
-pub struct Course {
-    pub state: SessionState,
-    pub optimized: LogicalPlan,
-    pub scans: Arc<Scans>,
-    pub context: Arc<TaskContext>,
-}
-
-impl Course {
-    fn federated(&self, notes: &Notes) -> Result<LogicalPlan> {
-        Ok(federate(self.optimized.clone(), notes)?)
-    }
-
-    async fn physical(&self, logical: &LogicalPlan) -> Result<Arc<dyn ExecutionPlan>> {
-        let planner = DefaultPhysicalPlanner::with_extension_planners(vec![Arc::new(NodePlanner)]);
-        let physical = planner.create_physical_plan(logical, &self.state).await?;
-        keys::bind(&physical);
-        Ok(physical)
-    }
-
-    /// The plan for what is known now, if it has another order or other sides than the one that is running. One
-    /// that a source's rules refuse is no reason to stop.
-    async fn revised(&self, running: &LogicalPlan) -> Option<(LogicalPlan, Arc<dyn ExecutionPlan>)> {
-        running.exists(|node| Ok(matches!(node, LogicalPlan::Join(_)))).ok().filter(|has_join| *has_join)?;
-        let shape = |plan: &LogicalPlan| plan.display_indent().to_string();
-        let revised = self.federated(&Notes::new(false)).ok().filter(|own| shape(own) != shape(running))?;
-        let physical = self.physical(&revised).await.ok()?;
-        Some((revised, physical))
-    }
-}
-
 pub struct Plan {
     pub schema: SchemaRef,
+    /// It reads few rows and joins nothing, and so waits for no large query.
+    pub is_small: bool,
     course: Arc<Course>,
-    /// Its operators keep their reads going for as long as they live, so only the stream may hold them.
-    first: Option<(LogicalPlan, Arc<dyn ExecutionPlan>)>,
+    /// Its operators keep their reads going for as long as they live, so drop the plan with its stream.
+    first: Option<Attempt>,
+    outline: Arc<Mutex<Option<Outline>>>,
     explanation: Option<Explanation>,
-    steps: Arc<Mutex<Vec<Step>>>,
-}
-
-/// Leaves a query's steps behind, however it ends.
-struct Witness {
-    outline: Outline,
-    runs: bool,
-    steps: Arc<Mutex<Vec<Step>>>,
-}
-
-impl Drop for Witness {
-    fn drop(&mut self) {
-        *self.steps.lock() = self.outline.take_steps(self.runs);
-    }
 }
 
 impl Plan {
@@ -85,57 +39,73 @@ impl Plan {
         explanation: Option<Explanation>,
     ) -> Result<Self> {
         let notes = Notes::new(explanation.is_some());
-        let logical = course.federated(&notes)?;
-        let physical = Handle::current().block_on(course.physical(&logical))?;
+        let first = Handle::current().block_on(course.attempt(course.federated(&notes)?))?;
+        let notes = || notes.into_lines().into_iter().chain(first.note()).collect();
         Ok(Self {
             schema: explanation
                 .as_ref()
-                .map_or_else(|| headed(&physical.schema(), names), |_| Explanation::schema()),
-            explanation: explanation.map(|own| own.of(&logical, notes.into_lines())),
+                .map_or_else(|| headed(&first.physical.schema(), names), |_| Explanation::schema()),
+            is_small: explanation.as_ref().is_some_and(|own| !own.analyzes)
+                || (!first.is_spread() && heavy::is_small(&first.physical)),
+            explanation: explanation.map(|own| own.of(&first.logical, notes())),
             course: Arc::new(course),
-            first: Some((logical, physical)),
-            steps: Arc::default(),
+            first: Some(first),
+            outline: Arc::default(),
         })
     }
 
-    /// Waits for a connection to each source, then runs. Dropping the stream stops the work at the sources.
+    /// Waits for a connection to each source, and a large query for its turn, then runs. Dropping the stream stops
+    /// the work at the sources.
     pub fn execute(&mut self) -> BoxStream<'static, Result<RecordBatch>> {
         let (schema, course, explanation) =
             (self.schema.clone(), self.course.clone(), self.explanation.clone());
-        let (first, runs, steps) = (self.first.take(), self.runs(), self.steps.clone());
+        let (first, runs, is_small, outline) =
+            (self.first.take(), self.runs(), self.is_small, Arc::downgrade(&self.outline));
+        let note = move |attempt: &Attempt| {
+            outline.upgrade().into_iter().for_each(|own| *own.lock() = Some(Outline::of(&attempt.physical)));
+        };
         let batches = async_stream::try_stream! {
-            let (mut logical, mut physical) = first.ok_or_else(|| Error::Internal("the plan has already run".into()))?;
-            let mut witness = Witness { outline: Outline::of(&physical), runs, steps };
+            let mut attempt = first.ok_or_else(|| Error::Internal("the plan has already run".into()))?;
+            note(&attempt);
             if runs {
-                let _grant = course.scans.admit().await?;
-                let (mut batches, mut restarts) = (execute_stream(physical.clone(), course.context.clone())?, MOST_RESTARTS);
+                let _grant = course.scans.admit(is_small).await?;
+                let _turn = if is_small { None } else { Some(course.heavy.turn().await?) };
+                let (mut batches, mut restarts) = (attempt.start(&course)?, MOST_RESTARTS);
                 loop {
                     let next = tokio::select! {
                         next = batches.try_next() => Some(next),
                         () = course.scans.misjudged.notified(), if restarts > 0 => None,
                     };
-                    let Some(next) = next else {
-                        if let Some((revised, own)) = course.revised(&logical).await {
-                            (logical, physical, restarts) = (revised, own, restarts - 1);
-                            witness.outline = Outline::of(&physical);
-                            batches = execute_stream(physical.clone(), course.context.clone())?;
+                    let again = match next {
+                        None => course.revised(&attempt.logical).await,
+                        Some(Err(Error::WorkerLost(_))) if restarts > 0 => {
+                            tracing::warn!("a query starts again, having lost a worker");
+                            let logical = course.federated(&Notes::new(false))?;
+                            Some(course.attempt(logical).await?)
                         }
-                        continue;
+                        Some(next) => {
+                            let Some(batch) = next? else { break };
+                            restarts = 0;
+                            if explanation.is_none() {
+                                let rows = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
+                                let named = RecordBatch::try_new_with_options(schema.clone(), batch.columns().to_vec(), &rows);
+                                yield named.map_err(|cause| Error::Internal(cause.to_string()))?;
+                            }
+                            None
+                        }
                     };
-                    let Some(batch) = next? else { break };
-                    restarts = 0;
-                    if explanation.is_none() {
-                        let rows = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
-                        let named = RecordBatch::try_new_with_options(schema.clone(), batch.columns().to_vec(), &rows);
-                        yield named.map_err(|cause| Error::Internal(cause.to_string()))?;
+                    if let Some(own) = again {
+                        (attempt, restarts) = (own, restarts - 1);
+                        note(&attempt);
+                        batches = attempt.start(&course)?;
                     }
                 }
             }
             if let Some(explanation) = explanation {
-                yield explanation.batch(&*physical, course.scans.reports())?;
+                yield explanation.batch(&*attempt.physical, course.scans.reports())?;
             }
         };
-        batches.boxed()
+        if is_small { batches.boxed() } else { self.course.heavy.run(batches.boxed()) }
     }
 
     fn runs(&self) -> bool {
@@ -154,6 +124,6 @@ impl Plan {
 
     /// Its outline, once its stream has been dropped.
     pub fn into_steps(self) -> Vec<Step> {
-        std::mem::take(&mut self.steps.lock())
+        self.outline.lock().take().map(|own| own.into_steps(self.runs())).unwrap_or_default()
     }
 }

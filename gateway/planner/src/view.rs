@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fmt;
 use std::sync::Arc;
 
-use vlake_connector::{Protection, Source};
+use vlake_connector::{Protection, Source, SourceConfig};
 use vlake_metamodel::{Entity, EntityKind};
 
 use crate::{Gate, Result, quoted};
@@ -126,4 +126,6 @@ pub struct Link {
     pub source: Arc<dyn Source>,
     pub gate: Arc<Gate>,
     pub protection: Protection,
+    /// Its settings, if workers may read it.
+    pub for_workers: Option<Arc<SourceConfig>>,
 }

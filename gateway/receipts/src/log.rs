@@ -48,6 +48,7 @@ struct Writing {
 
 struct Segment {
     file: Arc<File>,
+    path: PathBuf,
     bytes: usize,
     begun: Instant,
 }
@@ -70,13 +71,19 @@ impl<R: Record> Log<R> {
         let mut segment = match open {
             Some(segment) => segment,
             None => {
-                let file =
-                    OpenOptions::new().append(true).create_new(true).open(self.path(Uuid::now_v7()))?;
-                writing.unsynced.push(File::open(&self.folder)?.into());
-                Segment { file: file.into(), bytes: 0, begun: Instant::now() }
+                let path = self.path(Uuid::now_v7());
+                let file = OpenOptions::new().append(true).create_new(true).open(&path)?;
+                Segment { file: file.into(), path, bytes: 0, begun: Instant::now() }
             }
         };
-        (&*segment.file).write_all(&line)?;
+        if let Err(cause) = (&*segment.file).write_all(&line) {
+            // On a full disk, each attempt would leave another empty segment.
+            let _ = (segment.bytes == 0).then(|| fs::remove_file(&segment.path));
+            return Err(cause);
+        }
+        if segment.bytes == 0 {
+            writing.unsynced.push(File::open(&self.folder)?.into());
+        }
         segment.bytes += line.len();
         if !writing.unsynced.iter().any(|file| Arc::ptr_eq(file, &segment.file)) {
             writing.unsynced.push(segment.file.clone());

@@ -108,6 +108,8 @@ pub struct ScanRecord {
     pub bytes: u64,
     #[serde(default)]
     pub microseconds: u64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub started_at: Option<DateTime<Utc>>,
     #[serde(default)]
     pub source: String,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

@@ -3,7 +3,7 @@
 use proptest::prelude::*;
 use proptest::sample::{select, subsequence};
 use serde_json::{Value, json};
-use vlake_tests::{Gateway, Server, seeded};
+use vlake_tests::{Cluster, Gateway, Server, seeded};
 
 const DATA: &str = "SELECT setseed(0.25);
     CREATE TABLE t AS SELECT n AS id, nullif((random() * 6)::int, 6) AS a, nullif((random() * 4)::int - 1, 3) AS b,
@@ -56,7 +56,17 @@ const TESTS: [&str; 10] = [
 
 #[test]
 fn a_users_answer_is_the_administrators_on_a_filtered_and_masked_copy() {
-    let (database, gateway) = (Server::Postgres.database(DATA), Gateway::start());
+    is_as_on_a_copy(&Gateway::start(), 15);
+}
+
+#[test]
+fn so_it_is_on_workers() {
+    let cluster = Cluster::of(2);
+    assert!(cluster.counting(|| is_as_on_a_copy(&cluster, 5)).1 > 200);
+}
+
+fn is_as_on_a_copy(gateway: &Gateway, cases: u32) {
+    let database = Server::Postgres.database(DATA);
     gateway.source("db", &database.url, json!({}));
     gateway.source("local", &database.url, json!({"pushdown": false}));
     gateway.view("own", "SELECT * FROM db.t");
@@ -65,7 +75,7 @@ fn a_users_answer_is_the_administrators_on_a_filtered_and_masked_copy() {
     let masks = MASKS.map(|(_, masks)| prop::option::of(select(masks)));
     let query = (select(&QUERIES[..]), select(&TESTS[..]), select(&["AND", "OR"][..]), select(&TESTS[..]));
     let queries = prop::collection::vec((query, select(&["db.t", "local.t", "db.v", "views.own"][..])), 10);
-    let outcome = seeded(15).run(&(subsequence(&FILTERS[..], 0..3), masks, queries), |(filters, masks, queries)| {
+    let outcome = seeded(cases).run(&(subsequence(&FILTERS[..], 0..3), masks, queries), |(filters, masks, queries)| {
         let mut policies = vec![json!({"name": "read", "effect": "allow", "to": ["*"], "on": {"store": "default"}})];
         let on_tag = |name: String, effect, tag, (key, sql): (&str, &str)| json!({"name": name, "effect": effect, "to": ["*"], "on": {"tag": tag}, key: sql});
         policies.push(json!({"name": "deny", "effect": "deny", "to": ["*"], "on": {"tag": "secret"}}));

@@ -9,7 +9,7 @@ use proptest::prelude::*;
 use proptest::sample::{select, subsequence};
 use proptest::strategy::ValueTree;
 use serde_json::json;
-use vlake_tests::{Database, Gateway, Server, seeded};
+use vlake_tests::{Cluster, Database, Gateway, Server, seeded};
 
 use super::{Sent, register};
 use crate::pushdown::{conditions, mixed_rows};
@@ -190,7 +190,24 @@ fn queries() -> impl Strategy<Value = String> {
 fn generated_queries_agree_with_pushdown_on_and_off() {
     let gateway = Gateway::start();
     let _databases = databases(&gateway);
-    let usual = if cfg!(feature = "full") { 3000 } else { TALLIED };
+    let tally = agree(&gateway, if cfg!(feature = "full") { 3000 } else { TALLIED });
+    assert!(tally.len() == 6 && tally.values().all(|sent| *sent >= 3), "{tally:?}");
+}
+
+#[test]
+fn generated_queries_agree_on_workers_and_off_them() {
+    let cluster = Cluster::of(2);
+    let _databases = databases(&cluster);
+    for (at, name) in SOURCES.iter().enumerate() {
+        cluster.call(&format!("PATCH /v1/sources/off_{name}"), json!({"options": {"workers": false}}));
+        let options = json!({"workers": true, "pushdown": at % 2 == 0});
+        cluster.call(&format!("PATCH /v1/sources/{name}"), json!({"options": options}));
+    }
+    assert!(cluster.counting(|| agree(&cluster, if cfg!(feature = "full") { 600 } else { 100 })).1 > 1000);
+}
+
+/// Gives how many of the first queries sent each of some words to a source.
+fn agree(gateway: &Gateway, usual: usize) -> BTreeMap<&'static str, usize> {
     let count = std::env::var("VLAKE_GENERATED_QUERIES").map_or(usual, |count| count.parse().unwrap());
     let (mut runner, strategy) = (seeded(0), queries());
     let all: Vec<_> = (0..count).map(|_| strategy.new_tree(&mut runner).unwrap().current()).collect();
@@ -204,7 +221,7 @@ fn generated_queries_agree_with_pushdown_on_and_off() {
             (Ok(with), Ok(without))
                 if (&with["rows"], &with["columns"]) == (&without["rows"], &without["columns"]) =>
             {
-                let sent = if at < TALLIED { Sent::by(&gateway, with).text() } else { String::new() };
+                let sent = if at < TALLIED { Sent::by(gateway, with).text() } else { String::new() };
                 ["GROUP BY", "ORDER BY", " JOIN ", "EXISTS", " for ", "SUM("]
                     .into_iter()
                     .filter(|word| sent.contains(word))
@@ -230,8 +247,6 @@ fn generated_queries_agree_with_pushdown_on_and_off() {
     assert!(faults.is_empty(), "{} differ:\n{}", faults.len(), faults[..faults.len().min(8)].join("\n"));
     let refused = tally.remove("refused").unwrap_or(0);
     println!("{count} queries, {refused} refused both ways; the first {TALLIED} sent {tally:?}");
-    assert!(
-        refused < count / 10 && tally.len() == 6 && tally.values().all(|sent| *sent >= 3),
-        "{refused} {tally:?}"
-    );
+    assert!(refused < count / 10, "{refused} were refused");
+    tally
 }

@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use serde_json::{Value, json};
 use tpchgen::generators as generate;
-use vlake_tests::{Database, Gateway, Server, shared};
+use vlake_tests::{Cluster, Database, Gateway, Server, shared};
 
 const SCALE: f64 = 0.01;
 
@@ -85,10 +85,7 @@ fn is_same(ours: &Value, theirs: &str) -> bool {
     ours == theirs || numbers.is_some_and(|(ours, theirs)| (ours - theirs).abs() < 1e-5)
 }
 
-#[test]
-#[cfg_attr(not(shared_data), ignore = "needs ../shared/data")]
-fn every_query_gives_the_published_answer() {
-    let ([pg, my], gateway) = (split(), Gateway::start());
+fn register(gateway: &Gateway, [pg, my]: &[Database; 2]) {
     gateway.source("pg", &pg.url, json!({}));
     gateway.source("my", &my.url, json!({}));
     for table in [
@@ -103,17 +100,55 @@ fn every_query_gives_the_published_answer() {
     ] {
         gateway.view(&table[3..], &format!("SELECT * FROM {table}"));
     }
+}
+
+fn read(path: String) -> String {
+    std::fs::read_to_string(shared(&path)).unwrap()
+}
+
+fn query(number: usize) -> String {
+    read(format!("tpch/queries/q{number:02}.sql"))
+}
+
+fn answer(gateway: &Gateway, number: usize) -> Value {
+    gateway.call("POST /v1/query", json!({"sql": query(number), "source": "views"}))
+}
+
+#[test]
+#[cfg_attr(not(shared_data), ignore = "needs ../shared/data")]
+fn three_workers_give_the_answers_of_one_process() {
+    let (databases, alone, cluster) = (split(), Gateway::start(), Cluster::of(3));
+    [&alone, &cluster].iter().for_each(|own| register(own, &databases));
+    let expected = Vec::from_iter((1..=22).map(|number| answer(&alone, number)["rows"].take()));
+    for pushdown in [true, false] {
+        for source in ["pg", "my"] {
+            cluster.call(&format!("PATCH /v1/sources/{source}"), json!({"options": {"pushdown": pushdown}}));
+        }
+        let mut stayed = Vec::new();
+        for (number, expected) in (1..).zip(&expected) {
+            let (found, by_workers) = cluster.counting(|| answer(&cluster, number));
+            assert_eq!(found["rows"], *expected, "Q{number}, with pushdown {pushdown}");
+            stayed.extend((by_workers == 0).then_some(number));
+        }
+        assert_eq!(stayed, [0; 0], "with pushdown {pushdown}");
+    }
+    assert!(cluster.rows_read().iter().all(|rows| *rows > 0), "{:?}", cluster.rows_read());
+}
+
+#[test]
+#[cfg_attr(not(shared_data), ignore = "needs ../shared/data")]
+fn every_query_gives_the_published_answer() {
+    let (databases, gateway) = (split(), Gateway::start());
+    register(&gateway, &databases);
     for number in 1..=22 {
-        let read = |path: String| std::fs::read_to_string(shared(&path)).unwrap();
-        let sql = read(format!("tpch/queries/q{number:02}.sql"));
-        let answer = gateway.call("POST /v1/query", json!({"sql": sql, "source": "views"}));
+        let (sql, answer) = (query(number), answer(&gateway, number));
         let published = read(format!("tpch/answers-duckdb/sf0.01/q{number:02}.csv"));
         let mut expected: Vec<Vec<_>> =
             published.lines().map(|line| line.split('|').map(String::from).collect()).collect();
         let names = expected.remove(0);
         // DuckDB's generator writes other addresses and comments, and this query counts by a comment.
         if number == 13 {
-            expected = pg.run(&format!(
+            expected = databases[0].run(&format!(
                 "CREATE TEMP VIEW customer AS SELECT generate_series(1, 1500) AS c_custkey; {sql}"
             ));
         }

@@ -12,7 +12,7 @@ use tokio::runtime::Runtime;
 use vlake_metamodel::{Entity, EntityName, Metadata};
 
 use super::{Fixture, Outcome, Table, ensure, examples};
-use crate::{Capabilities, Registry, Request, Source, Split};
+use crate::{Capabilities, Registry, Request, Source, SourceConfig, Split};
 
 /// The source is opened with this cap, so that a connection that is never given back soon shows.
 pub const CONNECTIONS: usize = 4;
@@ -21,6 +21,7 @@ pub const PATIENCE: Duration = Duration::from_secs(120);
 const LARGE_WIDTH: usize = 240;
 
 pub struct Bench<'a> {
+    pub config: SourceConfig,
     pub source: Arc<dyn Source>,
     pub runtime: Runtime,
     pub fixture: &'a dyn Fixture,
@@ -78,11 +79,12 @@ impl<'a> Bench<'a> {
         let cap = [("max_connections".to_owned(), Some(CONNECTIONS.to_string()))];
         let opened = registry.configure(None, Some(&fixture.url()), None, None, cap).and_then(|config| {
             let _inside = runtime.enter();
-            registry.open(&config)
+            Ok((registry.open(&config)?, config))
         });
-        let source = opened.map_err(|cause| format!("the source cannot be opened: {cause}"))?;
+        let (source, config) = opened.map_err(|cause| format!("the source cannot be opened: {cause}"))?;
         let metadata = Metadata::default();
-        let mut bench = Self { source, runtime, fixture, claims, metadata, typed, empty, small, odd, large };
+        let mut bench =
+            Self { config, source, runtime, fixture, claims, metadata, typed, empty, small, odd, large };
         // With no `connect` before it, as after a restart of the gateway.
         bench.metadata = bench.harvest().map_err(|cause| format!("harvest: {cause}"))?;
         Ok(bench)

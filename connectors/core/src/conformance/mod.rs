@@ -88,6 +88,7 @@ pub fn run(registry: &Registry, fixture: &dyn Fixture) -> Result<(), String> {
         ("declared filters".into(), filters::declared(&bench)),
         ("limit".into(), reads::limit(&bench)),
         ("splits".into(), reads::splits(&bench)),
+        ("splits for workers".into(), reads::for_workers(&bench, registry)),
     ];
     for table in &bench.typed {
         let outcome = reads::read_back(&bench, table).and_then(|()| filters::find_again(&bench, table));

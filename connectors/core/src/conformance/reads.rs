@@ -5,10 +5,11 @@ use std::sync::Arc;
 use arrow::array::RecordBatch;
 use arrow::compute::{sort_to_indices, take_record_batch};
 use arrow::util::pretty::pretty_format_batches;
+use futures::TryStreamExt;
 
 use super::bench::{Bench, CONNECTIONS, ensure_all, ids, project};
 use super::{Outcome, Table, ensure};
-use crate::{Fit, Request, Split};
+use crate::{Fit, LentConfig, Registry, Request, Split};
 
 fn names(rows: &RecordBatch) -> Vec<&str> {
     rows.schema_ref().fields().iter().map(|field| field.name().as_str()).collect()
@@ -118,4 +119,24 @@ pub fn splits(bench: &Bench<'_>) -> Outcome {
         ensure_all(&bench.large, &ids(&batches)).map_err(|cause| format!("in {count} splits, {cause}"))?;
     }
     Ok(())
+}
+
+/// A worker has only what can be sent to it, and its source has neither harvested nor made the splits.
+pub fn for_workers(bench: &Bench<'_>, registry: &Registry) -> Outcome {
+    let request = project(bench.whole(&bench.large)?, &["id"]);
+    let (splits, hold) = bench.succeed(bench.source.splits_for_workers(&request, CONNECTIONS))?;
+    let sent = (LentConfig::of(&bench.config).map_err(|cause| cause.to_string())?, request, splits);
+    let arrived = serde_json::to_string(&sent).and_then(|own| serde_json::from_str(&own));
+    let (config, request, splits): (LentConfig, Request, Vec<Split>) =
+        arrived.map_err(|cause| cause.to_string())?;
+    let batches = bench.succeed(async {
+        let (theirs, mut batches) = (registry.open(&config.into())?, Vec::new());
+        for split in splits {
+            batches.extend(theirs.read(&request, split).try_collect::<Vec<_>>().await?);
+        }
+        theirs.disconnect().await;
+        futures::future::join_all(hold).await;
+        Ok(batches)
+    })?;
+    ensure_all(&bench.large, &ids(&batches))
 }

@@ -246,6 +246,10 @@ impl Ftp {
 
 #[async_trait]
 impl Share for Ftp {
+    async fn close_idle(&self) {
+        self.0.close_idle().await;
+    }
+
     async fn stat(&self, path: &str) -> Result<Node> {
         let mut connection = self.0.get().await?;
         let node = connection.node(path).await?;

@@ -32,6 +32,8 @@ pub trait Share: Send + Sync {
 
     /// A file as it is now, and all of its bytes or a range of them. A stream that ends well has them all.
     async fn read(&self, path: &str, range: Option<Range<u64>>) -> Result<(Stat, ByteStream)>;
+
+    async fn close_idle(&self) {}
 }
 
 pub enum Node {

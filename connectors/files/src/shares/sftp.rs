@@ -243,6 +243,10 @@ impl Sftp {
 
 #[async_trait]
 impl Share for Sftp {
+    async fn close_idle(&self) {
+        self.0.close_idle().await;
+    }
+
     async fn stat(&self, path: &str) -> Result<Node> {
         let connection = self.0.get().await?;
         let found = connection.files.stat(absolute(path)).await.map_err(failure)?;

@@ -13,6 +13,7 @@ mod health;
 mod imports;
 mod lineage;
 mod odrl;
+mod operations;
 mod outputs;
 mod policies;
 mod queries;
@@ -78,6 +79,7 @@ pub fn all() -> Routes {
         access::routes,
         catalog::routes,
         apply::routes,
+        operations::routes,
     ];
     resources.into_iter().fold(Routes::new(), |all, routes| all.merge(routes()))
 }

@@ -11,6 +11,7 @@ pub mod job;
 pub mod lineage;
 pub mod mcp;
 pub mod odrl;
+pub mod operations;
 mod outline;
 pub mod outputs;
 pub mod policies;

@@ -11,9 +11,10 @@ use serde_json::json;
 
 use crate::client::{Client, Connection};
 use crate::commands::sql::Sql;
+use crate::flags::Serve;
 use crate::output::{counted, plain, say};
 use crate::serve;
-use crate::settings::{DEFAULT_LISTEN, Serve};
+use crate::settings::DEFAULT_LISTEN;
 
 const QUERY: &str =
     "SELECT c.name, c.region, c.email, count(*) AS orders, sum(o.total) AS spent, max(s.days) AS slowest

@@ -24,7 +24,7 @@ pub(crate) struct Draft {
     /// A table of its name is there now.
     pub replaces: bool,
     pub making: Making,
-    entity: Entity,
+    pub entity: Entity,
     may_replace: bool,
     /// The catalog's, when it was drafted.
     revision: u64,

@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use futures::TryStreamExt;
 use uuid::Uuid;
-use vlake_connector::{Fit, Request};
 use vlake_graph::{Dataset, Head, Source};
 use vlake_metamodel::{Entity, EntityKind, integer_widens, type_name};
 use vlake_planner::Link;
@@ -13,6 +12,7 @@ use vlake_policy::Action;
 
 use super::Write;
 use super::checksum::Checksum;
+use crate::doctor::first_rows;
 use crate::door::table_name;
 use crate::tasks::{Kind, Live, Origin};
 use crate::{Code, Error, Question, Result, Session, TaskRun};
@@ -228,14 +228,4 @@ fn point(
     let mut new = head.clone();
     new.facts.read_from = copy;
     Ok(change.restate(head, source, new)?)
-}
-
-async fn first_rows(link: &Link, entity: &Arc<Entity>) -> vlake_connector::Result<()> {
-    let whole = Request::Table(entity.clone());
-    let limited = Request::Limit { input: Arc::new(whole.clone()), rows: 1 };
-    let request = if link.source.accept(&limited) == Fit::Exact { limited } else { whole };
-    match link.source.splits(&request, 1).await?.into_iter().next() {
-        Some(split) => link.source.read(&request, split).try_next().await.map(drop),
-        None => Ok(()),
-    }
 }

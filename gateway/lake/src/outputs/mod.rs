@@ -3,6 +3,7 @@
 //! The rows are staged where nobody sees them. The catalog then learns what they are made from, and only after
 //! that are they published and harvested. So no crash leaves a table without its restrictions.
 
+mod announce;
 mod checksum;
 mod draft;
 mod migration;
@@ -17,6 +18,7 @@ use vlake_graph::{Head, Role, Run, Source, now};
 use vlake_metamodel::EntityName;
 use vlake_planner::Link;
 use vlake_policy::Action;
+use vlake_telemetry::Stage;
 
 pub(crate) use self::draft::Draft;
 use crate::tasks::{Kind, Live, Origin};
@@ -88,9 +90,32 @@ impl Session {
         &self,
         write: &Write,
         live: &Live,
+        watch: impl FnMut(&RecordBatch) -> Result<()> + Send,
+    ) -> Result<Arc<Head>> {
+        let draft = Arc::new(self.drafted(write).await?);
+        let Some(outbox) = &self.lake.monitoring.lineage else {
+            return self.carry_out(write, draft, live, watch).await;
+        };
+        let (own, run) = (draft.clone(), live.record());
+        let event = self.clone().blocking(move |session| session.event_of(&own, &run)).await?;
+        outbox.post(event.at(Stage::Start));
+        let outcome = self.carry_out(write, draft, live, watch).await;
+        outbox.post(event.at(match &outcome {
+            Ok(_) => Stage::Complete { rows: live.record().rows },
+            Err(error) if error.code == Code::Cancelled => Stage::Abort,
+            Err(_) => Stage::Fail,
+        }));
+        outcome
+    }
+
+    async fn carry_out(
+        &self,
+        write: &Write,
+        draft: Arc<Draft>,
+        live: &Live,
         mut watch: impl FnMut(&RecordBatch) -> Result<()> + Send,
     ) -> Result<Arc<Head>> {
-        let (draft, started_at) = (Arc::new(self.drafted(write).await?), now());
+        let started_at = now();
         let (link, name) = (self.link(&draft.source)?, draft.name());
         let failed = self.fault_of(&draft.source, format!("writing {name}"));
         live.enter("writing");
@@ -143,7 +168,7 @@ impl Session {
             let entity = session.lake.catalog.dataset(&session.snapshot, old.id)?.map(|own| own.entity.clone());
             let names = entity.iter().flat_map(|own| &own.variables).map(|own| &own.name);
             let mut making = draft.making.clone();
-            
+
             let is_as_written = names.eq(draft.table.schema.fields().iter().map(|own| own.name()));
             if !is_as_written {
                 // Which column is which is then unknown, so none may be read by anyone for whom some are hidden.

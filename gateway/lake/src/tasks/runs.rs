@@ -206,6 +206,11 @@ impl Runs {
         self.live.lock().values().map(|own| own.record()).find(|own| own.task.as_deref() == Some(task))
     }
 
+    /// A job is no write, since it goes on without the gateway.
+    pub fn is_writing(&self) -> bool {
+        self.live.lock().values().any(|own| own.record().kind != Kind::Job)
+    }
+
     pub fn is_running(&self, task: &str) -> bool {
         self.running(task).is_some()
     }

@@ -18,7 +18,7 @@ use datafusion::logical_expr::expr_rewriter::NamePreserver;
 use datafusion::logical_expr::planner::TypePlanner;
 use datafusion::logical_expr::utils::merge_schema;
 use datafusion::logical_expr::{
-    BinaryExpr, Expr, ExprSchemable, LogicalPlan, Operator, Union, binary_expr, cast, lit,
+    BinaryExpr, Expr, ExprSchemable, LogicalPlan, Operator, ScalarUDF, Union, binary_expr, cast, lit,
 };
 use datafusion::optimizer::AnalyzerRule;
 use datafusion::sql::sqlparser::ast::{self, ExactNumberInfo, TimezoneInfo};
@@ -80,6 +80,12 @@ impl AnalyzerRule for Exactness {
         });
         Ok(rewritten?.data)
     }
+}
+
+/// One of the functions that these rules call, for a worker. Those that hold a time zone are not among them.
+pub fn function(name: &str) -> Option<ScalarUDF> {
+    let fixed = [opaque::function(), time::length_function()].into_iter().chain(texts::functions());
+    fixed.chain(overflow::function(name)).find(|own| own.name() == name)
 }
 
 pub fn rewrite_all(expr: Expr, schema: &DFSchema) -> Result<Transformed<Expr>> {

@@ -34,11 +34,11 @@ pub fn shield(expr: Expr, schema: &DFSchema) -> Expr {
         _ => false,
     };
     // Constants are worked out first, and some clauses take nothing else.
-    if is_at_risk && expr.any_column_refs() {
-        ScalarUDF::from(Opaque(Signature::any(1, Volatility::Immutable))).call(vec![expr])
-    } else {
-        expr
-    }
+    if is_at_risk && expr.any_column_refs() { function().call(vec![expr]) } else { expr }
+}
+
+pub fn function() -> ScalarUDF {
+    Opaque(Signature::any(1, Volatility::Immutable)).into()
 }
 
 /// The operand, if the expression is such a call.

@@ -93,6 +93,12 @@ pub fn checked(expr: Expr, schema: &DFSchema) -> Expr {
 
 const PREFIX: &str = "checked";
 
+/// For a plan that is made already, and so has the call's type.
+pub fn function(name: &str) -> Option<ScalarUDF> {
+    let signature = Signature::variadic_any(Volatility::Immutable);
+    name.starts_with(PREFIX).then(|| Checked { name: name.into(), result: DataType::Null, signature }.into())
+}
+
 #[derive(Debug, PartialEq, Eq, Hash)]
 struct Checked {
     /// The prefix, then the operators in their order.
@@ -129,7 +135,7 @@ impl ScalarUDFImpl for Checked {
         outcome.map_err(|_| {
             exec_datafusion_err!(
                 "a result is out of the range of {}; cast an operand to a wider type",
-                type_name(&self.result)
+                type_name(call.return_type())
             )
         })
     }

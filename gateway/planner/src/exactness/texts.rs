@@ -6,7 +6,7 @@ use datafusion::arrow::array::{AsArray, StringArray};
 use datafusion::arrow::datatypes::DataType;
 use datafusion::common::{DFSchema, Result, ScalarValue};
 use datafusion::logical_expr::{
-    BinaryExpr, Cast, ColumnarValue, Expr, ExprSchemable, Operator, Volatility, cast, create_udf,
+    BinaryExpr, Cast, ColumnarValue, Expr, ExprSchemable, Operator, ScalarUDF, Volatility, cast, create_udf,
 };
 use vlake_connector::parse;
 use vlake_metamodel::OPEN_DECIMAL;
@@ -50,19 +50,25 @@ pub fn read_as(expr: &mut Expr, data_type: &DataType) {
 
 /// The value's text, if the engine's own would differ.
 fn written(value: &Expr, schema: &DFSchema) -> Option<Expr> {
-    let (name, tidy): (_, fn(&str) -> String) = match value.get_type(schema).ok()? {
-        DataType::Timestamp(..) => ("timestamp_text", timestamp),
-        own if own == OPEN_DECIMAL => ("decimal_text", |text| trimmed(text).into()),
+    let [of_timestamp, of_decimal] = functions();
+    let function = match value.get_type(schema).ok()? {
+        DataType::Timestamp(..) => of_timestamp,
+        own if own == OPEN_DECIMAL => of_decimal,
         _ => return None,
     };
-    let convert = move |operands: &[ColumnarValue]| -> Result<ColumnarValue> {
-        let texts = ColumnarValue::values_to_arrays(operands)?;
-        let tidied: StringArray = texts[0].as_string::<i32>().iter().map(|text| text.map(tidy)).collect();
-        Ok(ColumnarValue::Array(Arc::new(tidied)))
-    };
-    let function =
-        create_udf(name, vec![DataType::Utf8], DataType::Utf8, Volatility::Immutable, Arc::new(convert));
     Some(function.call(vec![cast(value.clone(), DataType::Utf8)]))
+}
+
+pub fn functions() -> [ScalarUDF; 2] {
+    let function = |name, tidy: fn(&str) -> String| {
+        let convert = move |operands: &[ColumnarValue]| -> Result<ColumnarValue> {
+            let texts = ColumnarValue::values_to_arrays(operands)?;
+            let tidied: StringArray = texts[0].as_string::<i32>().iter().map(|text| text.map(tidy)).collect();
+            Ok(ColumnarValue::Array(Arc::new(tidied)))
+        };
+        create_udf(name, vec![DataType::Utf8], DataType::Utf8, Volatility::Immutable, Arc::new(convert))
+    };
+    [function("timestamp_text", timestamp), function("decimal_text", |text| trimmed(text).into())]
 }
 
 /// Without the zeros that end its fraction.

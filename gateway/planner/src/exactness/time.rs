@@ -9,7 +9,8 @@ use datafusion::arrow::datatypes::{
 use datafusion::common::{DFSchema, Result, ScalarValue};
 use datafusion::functions::datetime::expr_fn::to_local_time;
 use datafusion::logical_expr::{
-    BinaryExpr, Case, ColumnarValue, Expr, ExprSchemable, Operator, Volatility, cast, create_udf, lit,
+    BinaryExpr, Case, ColumnarValue, Expr, ExprSchemable, Operator, ScalarUDF, Volatility, cast, create_udf,
+    lit,
 };
 use vlake_connector::parse;
 use vlake_metamodel::{timestamp_type, timestamptz_type};
@@ -111,6 +112,10 @@ pub fn add_seconds(expr: &mut Expr) {
 
 /// A span in nanoseconds, with a month as 30 days.
 fn length(span: Expr) -> Expr {
+    length_function().call(vec![cast(span, INTERVAL)])
+}
+
+pub fn length_function() -> ScalarUDF {
     let measure = |operands: &[ColumnarValue]| -> Result<ColumnarValue> {
         let spans = ColumnarValue::values_to_arrays(operands)?;
         let lengths =
@@ -127,5 +132,4 @@ fn length(span: Expr) -> Expr {
         Volatility::Immutable,
         Arc::new(measure),
     )
-    .call(vec![cast(span, INTERVAL)])
 }

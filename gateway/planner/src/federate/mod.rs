@@ -24,8 +24,7 @@ use datafusion::logical_expr::utils::split_conjunction;
 use datafusion::logical_expr::{Filter, LogicalPlan, TableScan};
 
 use self::estimate::Estimate;
-pub use self::nodes::NodePlanner;
-use self::nodes::ReadNode;
+pub use self::nodes::{NodePlanner, ReadNode};
 use crate::scan::{GuardedTable, Opened};
 
 /// Why work stays in the gateway. It completes "… in the gateway, since".

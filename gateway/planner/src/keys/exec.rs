@@ -23,7 +23,7 @@ use futures::{FutureExt, TryStreamExt};
 use parking_lot::Mutex;
 
 use crate::Result;
-use crate::scan::{estimated, one_partition};
+use crate::scan::{estimated, partitions};
 
 /// A side with more than this gives no keys, and the rest of it is streamed.
 const MOST_ROWS: usize = 1_000_000;
@@ -141,7 +141,11 @@ impl KeysExec {
         shipment: Arc<Shipment>,
         rows: f64,
     ) -> Self {
-        Self { properties: one_partition(input.schema()), input, keys, shipment, rows }
+        Self { properties: partitions(input.schema(), 1), input, keys, shipment, rows }
+    }
+
+    pub fn over(&self, input: Arc<dyn ExecutionPlan>) -> Self {
+        Self::new(input, self.keys.clone(), self.shipment.clone(), self.rows)
     }
 }
 
@@ -188,7 +192,7 @@ impl ExecutionPlan for KeysExec {
         self: Arc<Self>,
         mut children: Vec<Arc<dyn ExecutionPlan>>,
     ) -> EngineResult<Arc<dyn ExecutionPlan>> {
-        Ok(Arc::new(Self::new(children.swap_remove(0), self.keys.clone(), self.shipment.clone(), self.rows)))
+        Ok(Arc::new(self.over(children.swap_remove(0))))
     }
 
     fn execute(

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use datafusion::arrow::array::{RecordBatch, RecordBatchOptions};
+use datafusion::arrow::array::RecordBatch;
 use datafusion::arrow::datatypes::SchemaRef;
 use datafusion::common::stats::Precision;
 use datafusion::common::tree_node::TreeNodeRecursion;
@@ -11,24 +11,26 @@ use datafusion::common::{Result as EngineResult, Statistics};
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion::physical_expr::{EquivalenceProperties, PhysicalExpr};
 use datafusion::physical_plan::execution_plan::{Boundedness, EmissionType};
-use datafusion::physical_plan::filter::batch_filter;
 use datafusion::physical_plan::metrics::{ExecutionPlanMetricsSet, MetricBuilder, MetricsSet};
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::{
-    DisplayAs, DisplayFormatType, ExecutionPlan, Partitioning, PlanProperties, StatisticsArgs,
+    DisplayAs, DisplayFormatType, EmptyRecordBatchStream, ExecutionPlan, Partitioning, PlanProperties,
+    StatisticsArgs,
 };
 use futures::TryStreamExt;
+use tokio::runtime::Handle;
+use tokio::task::JoinSet;
+use uuid::Uuid;
 use vlake_connector::Request;
 
 use super::meter::Meter;
-use super::{Read, lanes};
+use super::{Read, Sieve, bytes_of, lanes};
+use crate::heavy::finish;
 use crate::{Error, Result, keys};
 
 pub struct Scan {
     pub read: Read,
-    /// The read's own, ready to run.
-    pub filters: Vec<Arc<dyn PhysicalExpr>>,
-    pub outputs: Vec<Arc<dyn PhysicalExpr>>,
+    pub sieve: Sieve,
     pub meter: Arc<Meter>,
 }
 
@@ -52,43 +54,53 @@ impl Scan {
     }
 
     /// Turns a batch from the source into what the caller may have.
-    pub fn guard(&self, mut batch: RecordBatch) -> Result<RecordBatch> {
-        let mut apply = || -> EngineResult<RecordBatch> {
-            for filter in &self.filters {
-                batch = batch_filter(&batch, filter)?;
-            }
-            let columns =
-                self.outputs.iter().map(|output| output.evaluate(&batch)?.into_array(batch.num_rows()));
-            let rows = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
-            Ok(RecordBatch::try_new_with_options(
-                self.read.schema.clone(),
-                columns.collect::<EngineResult<_>>()?,
-                &rows,
-            )?)
-        };
-        let guarded = apply().map_err(|cause| match self.read.is_plain() {
+    pub fn guard(&self, batch: RecordBatch) -> Result<RecordBatch> {
+        let guarded = self.sieve.apply(batch).map_err(|cause| match self.read.is_plain() {
             true => cause.into(),
-            false => Error::Forbidden(format!(
-                "a policy on {} failed on one of its rows; tell an administrator",
-                self.read.name()
-            )),
+            false => self.read.policy_failure(),
         })?;
-        self.meter.count(self.read.first(), &guarded).map(|()| guarded)
+        self.meter.add(self.read.first(), guarded.num_rows() as u64, bytes_of(&guarded)).map(|()| guarded)
+    }
+
+    /// Does the work at the source within its time limit. That is on the gateway's first threads whatever the query,
+    /// since a connection stays with the threads that opened it.
+    pub async fn timed(
+        self: Arc<Self>,
+        work: impl Future<Output = Result<()>> + Send + 'static,
+    ) -> Result<()> {
+        let (table, _stopwatch, mut task) = (self.read.first(), self.meter.start(), JoinSet::new());
+        task.spawn_on(work, &table.scans.home.clone().unwrap_or_else(Handle::current));
+        let Some(limit) = table.link.protection.statement_timeout else { return finish(&mut task).await };
+        tokio::time::timeout(limit, finish(&mut task)).await.map_err(|_| {
+            Error::Protected(format!(
+                "the source {} allows a read {limit:?} (statement_timeout), and that of {} took longer; filter it by an \
+                 indexed column, and take the answer as it comes",
+                table.link.name,
+                self.read.name()
+            ))
+        })?
     }
 }
 
 pub struct GuardedScanExec {
     scan: Arc<Scan>,
     rows: Option<f64>,
+    /// If it is for workers to read.
+    pub ticket: Option<Uuid>,
     properties: Arc<PlanProperties>,
     metrics: ExecutionPlanMetricsSet,
 }
 
 impl GuardedScanExec {
-    /// It has one partition whatever its splits, which are known only when it runs.
-    pub fn new(scan: Scan, rows: Option<f64>) -> Self {
-        let properties = one_partition(scan.read.schema.clone());
-        Self { scan: Arc::new(scan), rows, properties, metrics: ExecutionPlanMetricsSet::new() }
+    /// It has one partition whatever its splits, which are known only when it runs. For workers it has their `lanes`.
+    pub fn new(scan: Scan, rows: Option<f64>, lanes: Option<usize>) -> Self {
+        let (properties, ticket) =
+            (partitions(scan.read.schema.clone(), lanes.unwrap_or(1)), lanes.map(|_| Uuid::new_v4()));
+        Self { scan: Arc::new(scan), rows, ticket, properties, metrics: ExecutionPlanMetricsSet::new() }
+    }
+
+    pub fn scan(&self) -> &Arc<Scan> {
+        &self.scan
     }
 
     /// Among the query's scans.
@@ -97,10 +109,10 @@ impl GuardedScanExec {
     }
 }
 
-pub fn one_partition(schema: SchemaRef) -> Arc<PlanProperties> {
+pub fn partitions(schema: SchemaRef, count: usize) -> Arc<PlanProperties> {
     Arc::new(PlanProperties::new(
         EquivalenceProperties::new(schema),
-        Partitioning::UnknownPartitioning(1),
+        Partitioning::UnknownPartitioning(count),
         EmissionType::Incremental,
         Boundedness::Bounded,
     ))
@@ -169,6 +181,9 @@ impl ExecutionPlan for GuardedScanExec {
         partition: usize,
         context: Arc<TaskContext>,
     ) -> EngineResult<SendableRecordBatchStream> {
+        if partition > 0 {
+            return Ok(Box::pin(EmptyRecordBatchStream::new(self.schema())));
+        }
         let rows = MetricBuilder::new(&self.metrics).output_rows(partition);
         let batches = lanes::read(self.scan.clone(), context)
             .inspect_ok(move |batch| rows.add(batch.num_rows()))

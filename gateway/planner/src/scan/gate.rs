@@ -12,20 +12,29 @@ use crate::{Error, Result};
 /// The cap on connections to a source, or to a group of sources.
 pub struct Gate {
     permits: Arc<Semaphore>,
+    /// A large query takes one of these too. From a cap of 3 there is one fewer, which is left for small queries.
+    bulk: Arc<Semaphore>,
     cap: usize,
 }
 
+type Pass = (OwnedSemaphorePermit, Option<OwnedSemaphorePermit>);
+
 impl Gate {
     pub fn new(cap: usize) -> Arc<Self> {
-        Arc::new(Self { permits: Arc::new(Semaphore::new(cap)), cap })
+        let bulk = Semaphore::new(if cap < 3 { cap } else { cap - 1 }).into();
+        Arc::new(Self { permits: Arc::new(Semaphore::new(cap)), bulk, cap })
     }
 
     pub fn cap(&self) -> usize {
         self.cap
     }
 
+    pub fn in_use(&self) -> usize {
+        self.cap - self.permits.available_permits()
+    }
+
     pub fn is_idle(&self) -> bool {
-        self.permits.available_permits() == self.cap
+        self.in_use() == 0
     }
 
     /// Waits for one connection, in the order of asking.
@@ -33,33 +42,39 @@ impl Gate {
         acquire(&self.permits).await
     }
 
-    fn try_enter(&self) -> Option<OwnedSemaphorePermit> {
-        self.permits.clone().try_acquire_owned().ok()
+    async fn pass(&self, is_small: bool) -> Result<Pass> {
+        let bulk = if is_small { None } else { Some(acquire(&self.bulk).await?) };
+        Ok((self.enter().await?, bulk))
+    }
+
+    fn try_pass(&self, is_small: bool) -> Option<Pass> {
+        let bulk = if is_small { None } else { Some(self.bulk.clone().try_acquire_owned().ok()?) };
+        Some((self.permits.clone().try_acquire_owned().ok()?, bulk))
     }
 
     /// Half of the cap is kept for queries that have yet to start.
-    fn borrow(&self) -> Option<OwnedSemaphorePermit> {
-        (self.permits.available_permits() > self.cap / 2).then(|| self.try_enter())?
+    fn borrow(&self) -> Option<Pass> {
+        (self.permits.available_permits() > self.cap / 2).then(|| self.try_pass(false))?
     }
 }
 
-async fn acquire(permits: &Arc<Semaphore>) -> Result<OwnedSemaphorePermit> {
+pub async fn acquire(permits: &Arc<Semaphore>) -> Result<OwnedSemaphorePermit> {
     permits.clone().acquire_owned().await.map_err(|cause| Error::Internal(cause.to_string()))
 }
 
-pub struct Grant(#[expect(dead_code, reason = "held until the query ends")] Vec<OwnedSemaphorePermit>);
+pub struct Grant(#[expect(dead_code, reason = "held until the query ends")] Vec<Pass>);
 
 impl Grant {
     /// Queues at the gate that was last found full, and lets go again if another is.
-    pub async fn wait(gates: &[Arc<Gate>]) -> Result<Self> {
+    pub async fn wait(gates: &[Arc<Gate>], is_small: bool) -> Result<Self> {
         let mut full = 0;
         while let Some(gate) = gates.get(full) {
-            let first = gate.enter().await?;
+            let first = gate.pass(is_small).await?;
             let others = gates
                 .iter()
                 .enumerate()
                 .filter(|(at, _)| *at != full)
-                .map(|(at, gate)| gate.try_enter().ok_or(at));
+                .map(|(at, gate)| gate.try_pass(is_small).ok_or(at));
             match others.collect::<Result<Vec<_>, _>>() {
                 Ok(others) => return Ok(Self(others.into_iter().chain([first]).collect())),
                 Err(at) => full = at,
@@ -80,27 +95,30 @@ pub struct Share {
 
 /// The right to one connection.
 pub struct Slot {
-    _permit: OwnedSemaphorePermit,
-    /// For the granted connection, the count of scans that wait for it.
-    waiting: Option<watch::Receiver<usize>>,
+    _pass: Pass,
+    pub demand: Demand,
 }
+
+/// For the granted connection, the count of scans that wait for it.
+#[derive(Clone)]
+pub struct Demand(pub Option<watch::Receiver<usize>>);
 
 impl Share {
     pub fn new(gate: Arc<Gate>) -> Self {
         Self { gate, granted: Arc::new(Semaphore::new(1)), waiting: watch::Sender::new(0) }
     }
 
-    /// One slot, waiting for it if need be, and up to `most` if they are free.
+    /// One slot, waiting for it if need be, and up to `most` if they are free. Only the first can be in demand.
     pub async fn slots(&self, most: usize) -> Result<Vec<Slot>> {
-        let granted = |permit| Slot { _permit: permit, waiting: Some(self.waiting.subscribe()) };
-        let borrowed = |permit| Slot { _permit: permit, waiting: None };
+        let granted = |permit| Slot { _pass: (permit, None), demand: Demand(Some(self.waiting.subscribe())) };
+        let borrowed = |pass| Slot { _pass: pass, demand: Demand(None) };
         let free = self
             .granted
             .clone()
             .try_acquire_owned()
             .ok()
             .map(granted)
-            .or_else(|| self.gate.try_enter().map(borrowed));
+            .or_else(|| self.gate.try_pass(false).map(borrowed));
         let first = match free {
             Some(slot) => slot,
             None => {
@@ -115,10 +133,10 @@ impl Share {
     }
 }
 
-impl Slot {
-    /// Completes when another scan of the query cannot start until this slot is given up.
-    pub async fn wanted(&mut self) {
-        if let Some(waiting) = &mut self.waiting
+impl Demand {
+    /// Completes when another scan of the query cannot start until the slot is given up.
+    pub async fn arisen(&mut self) {
+        if let Some(waiting) = &mut self.0
             && waiting.wait_for(|count| *count > 0).await.is_ok()
         {
             return;

@@ -24,6 +24,8 @@ pub struct KeyedHash {
 }
 
 impl KeyedHash {
+    pub const NAME: &str = "hash_mask";
+
     pub fn function(key: &[u8]) -> crate::Result<Arc<ScalarUDF>> {
         let keyed = Hmac::new_from_slice(key).map_err(|cause| crate::Error::Internal(cause.to_string()))?;
         Ok(Arc::new(Self { keyed, signature: Signature::any(1, Volatility::Immutable) }.into()))
@@ -70,7 +72,7 @@ fn number(text: &str) -> &str {
 
 impl ScalarUDFImpl for KeyedHash {
     fn name(&self) -> &str {
-        "hash_mask"
+        Self::NAME
     }
 
     fn signature(&self) -> &Signature {

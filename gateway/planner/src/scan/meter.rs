@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
+use chrono::{DateTime, Utc};
 use datafusion::arrow::array::RecordBatch;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
@@ -27,14 +28,15 @@ pub struct ScanReport {
     pub bytes: u64,
     /// From having a connection until the last row was taken.
     pub time: Duration,
-    pub(super) is_sent: bool,
+    /// When it was sent, if it was.
+    pub started_at: Option<DateTime<Utc>>,
 }
 
 impl ScanReport {
     /// For a query that has ended. A scan is never sent if its join has no keys, or no need of it.
     #[must_use]
     pub fn ended(self) -> Self {
-        match self.is_sent {
+        match self.started_at.is_some() {
             true => self,
             false => Self {
                 statement: "nothing".into(),
@@ -58,6 +60,8 @@ pub struct Scans {
     taken: Mutex<HashMap<String, Arc<Taken>>>,
     /// Told when a table proves far larger than the plan took it to be.
     pub misjudged: Notify,
+    /// The runtime on which the query was planned.
+    pub(super) home: Option<tokio::runtime::Handle>,
 }
 
 /// From one source, by all the scans.
@@ -82,6 +86,10 @@ pub fn bytes_of(batch: &RecordBatch) -> u64 {
 }
 
 impl Scans {
+    pub fn new() -> Arc<Self> {
+        Arc::new(Self { home: tokio::runtime::Handle::try_current().ok(), ..Self::default() })
+    }
+
     pub(super) fn add(&self, table: &Opened, report: ScanReport) -> Arc<Meter> {
         let taken = self.taken.lock().entry(table.link.name.clone()).or_default().clone();
         let (share, mut meters) = (self.share(&table.link.gate), self.meters.lock());
@@ -100,9 +108,9 @@ impl Scans {
         })
     }
 
-    pub async fn admit(&self) -> Result<Grant> {
+    pub async fn admit(&self, is_small: bool) -> Result<Grant> {
         let gates: Vec<_> = self.shares.lock().iter().map(|share| share.gate.clone()).collect();
-        Grant::wait(&gates).await
+        Grant::wait(&gates, is_small).await
     }
 
     pub fn reports(&self) -> Vec<ScanReport> {
@@ -112,12 +120,12 @@ impl Scans {
 
 impl Meter {
     /// Only what has passed the guard counts, or a limit would tell how many rows a filter hides.
-    pub fn count(&self, table: &Opened, batch: &RecordBatch) -> Result<()> {
+    pub fn add(&self, table: &Opened, rows: u64, bytes: u64) -> Result<()> {
         // Even an empty batch has some bytes, which would tell that hidden rows were read.
-        if batch.num_rows() == 0 {
+        if rows == 0 {
             return Ok(());
         }
-        let (rows, bytes, rules) = (batch.num_rows() as u64, bytes_of(batch), &table.link.protection);
+        let rules = &table.link.protection;
         let mut report = self.report.lock();
         (report.rows, report.bytes) = (report.rows + rows, report.bytes + bytes);
         if report.tables.len() == 1 {
@@ -142,14 +150,14 @@ impl Meter {
     }
 
     /// Notes that the request goes out, and adds the time until the result is dropped, however the scan ends.
-    pub fn start(&self) -> impl Drop + '_ {
+    pub fn start(&self) -> impl Drop + Send + '_ {
         struct Stopwatch<'a>(&'a Meter, Instant);
         impl Drop for Stopwatch<'_> {
             fn drop(&mut self) {
                 self.0.report.lock().time += self.1.elapsed();
             }
         }
-        self.report.lock().is_sent = true;
+        self.report.lock().started_at = Some(Utc::now());
         Stopwatch(self, Instant::now())
     }
 }

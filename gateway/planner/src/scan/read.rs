@@ -8,12 +8,15 @@ use datafusion::catalog::Session;
 use datafusion::common::{Column, DFSchema, Result as EngineResult};
 use datafusion::logical_expr::Expr;
 use datafusion::physical_plan::ExecutionPlan;
-use vlake_connector::{Condition, Request};
+use vlake_connector::{Condition, Request, Select};
 
 use super::exec::{GuardedScanExec, Scan};
-use super::{Opened, ScanReport};
+use super::{Opened, ScanReport, Sieve};
 use crate::keys::{self, KeyUse};
+use crate::spread::Crew;
 use crate::{Error, Result};
+
+const FEW_ROWS: u64 = 10_000;
 
 /// A table, by its place among a read's, and one of its columns.
 pub type Place = (usize, String);
@@ -70,7 +73,7 @@ impl Read {
     }
 
     /// The error as this caller may see it.
-    pub(super) fn failure(&self, cause: vlake_connector::Error) -> Error {
+    pub fn failure(&self, cause: vlake_connector::Error) -> Error {
         let tables = || self.tables.iter().map(|own| &own.table);
         let mut cause = if self.first().knows_source { cause } else { cause.discreet() };
         if let Some(computed) = self.request.select().ok().and_then(|select| select.computed) {
@@ -79,7 +82,29 @@ impl Read {
         if tables().any(|table| table.restricted) {
             cause = cause.redacted(|column| !tables().any(|table| table.hides(column)));
         }
-        Error::Source { table: self.name(), cause }
+        Error::Source { name: self.first().name.source.clone(), table: self.name(), cause }
+    }
+
+    pub fn policy_failure(&self) -> Error {
+        Error::Forbidden(format!(
+            "a policy on {} failed on one of its rows; tell an administrator",
+            self.name()
+        ))
+    }
+
+    /// It looks up a few keys, or stops after a few rows.
+    pub fn is_narrow(&self) -> bool {
+        let is_narrow = |own: &Select<'_>| {
+            let is_cut = own.limit.is_some_and(|rows| rows <= FEW_ROWS)
+                && own.order.is_empty()
+                && own.conditions.is_empty();
+            is_cut || own.lookup().is_some_and(|(_, count)| count <= keys::FEW_KEYS)
+        };
+        self.request.select().and_then(|own| own.tables()).is_ok_and(|all| all.iter().all(is_narrow))
+    }
+
+    pub fn is_small(&self) -> bool {
+        self.is_narrow() || self.tables.iter().all(|own| own.table.rows() <= FEW_ROWS as f64)
     }
 
     /// The request with more conditions for each table. Its text goes into the report.
@@ -138,12 +163,13 @@ impl Read {
                 Error::Forbidden(format!("a policy on {} cannot be run, so it is closed", self.name())).into()
             }),
         };
-        let scan = Scan {
+        let sieve = Sieve {
             filters: self.filters.iter().map(physical).collect::<EngineResult<_>>()?,
             outputs: self.outputs.iter().map(physical).collect::<EngineResult<_>>()?,
-            meter: self.first().scans.add(self.first(), report),
-            read: self.clone(),
+            schema: self.schema.clone(),
         };
-        Ok(Arc::new(GuardedScanExec::new(scan, rows)))
+        let crew = state.config().get_extension::<Crew>().filter(|own| own.takes(self, rows.unwrap_or(0.0)));
+        let scan = Scan { sieve, meter: self.first().scans.add(self.first(), report), read: self.clone() };
+        Ok(Arc::new(GuardedScanExec::new(scan, rows, crew.map(|own| own.partitions))))
     }
 }
