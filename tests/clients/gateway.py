@@ -84,36 +84,51 @@ class User:
 
 
 class Gateway:
-    """It keeps its data, its log and the files that it may read under `home`."""
+    """It keeps its data, its log and the files that it may read under `home`.
 
-    def __init__(self, home, *flags, tls=False):
+    `wrapper` is a command that becomes the gateway, as `nsenter` does.
+    """
+
+    def __init__(self, home, *flags, tls=False, data="data", wrapper=()):
         self.home = home
         self.files = home / "files"
         self.files.mkdir()
         self._numbers = itertools.count(1)
-        command = [os.environ["VLAKE_BIN"], "serve", "--data-dir", "data", "--allow-files", "files"]
+        self._tls = tls
+        self._data = data
+        command = [os.environ["VLAKE_BIN"], "serve", "--data-dir", data, "--allow-files", "files"]
         command.append("--no-find-joins")
         for listener in ("--listen", "--pg-listen", "--flight-listen"):
             command += [listener, "127.0.0.1:0"]
         if tls:
             command += ["--tls-cert", lab_tls("server.pem"), "--tls-key", lab_tls("server.key")]
-        with open(home / "log", "w") as log:
+        self._command = [*wrapper, *command, *flags]
+        self.start()
+
+    def launch(self):
+        """Starts the process with a new log, and does not wait for it."""
+        with open(self.home / "log", "w") as log:
             self.process = subprocess.Popen(
-                [*command, *flags], cwd=home, env={"HOME": str(home)}, stderr=log
+                self._command, cwd=self.home, env={"HOME": str(self.home)}, stderr=log
             )
+
+    def start(self):
+        """After `stop`, it has the same data and other ports."""
+        self.launch()
         try:
             self._address = {
-                "host": "localhost" if tls else "127.0.0.1",
+                "host": "localhost" if self._tls else "127.0.0.1",
                 "rest_port": self._port("listening on"),
                 "pg_port": self._port("the PostgreSQL protocol is on"),
                 "flight_port": self._port("Flight SQL is on"),
-                "ca": lab_tls("ca.pem") if tls else None,
+                "ca": lab_tls("ca.pem") if self._tls else None,
             }
-            token = (home / "data/admin-token").read_text().strip()
+            # The folder as the process sees it, since a wrapper may give it mounts of its own.
+            token = Path(f"/proc/{self.process.pid}/cwd", self._data, "admin-token").read_text()
         except BaseException:
             self.stop()
             raise
-        self.admin = User("admin", token, **self._address)
+        self.admin = User("admin", token.strip(), **self._address)
 
     def _port(self, words):
         def announced():
