@@ -27,6 +27,8 @@ pub struct Pages<'a> {
     empty_pages: u32,
     /// The records so far are as many as the API's total.
     has_total: bool,
+    /// For the last answer.
+    is_server_at_fault: bool,
     /// The hashes of the URLs and of the records so far.
     seen: HashSet<u64>,
 }
@@ -104,6 +106,7 @@ impl<'a> Pages<'a> {
             records: 0,
             empty_pages: 0,
             has_total: false,
+            is_server_at_fault: false,
             seen: HashSet::new(),
         }
     }
@@ -120,6 +123,8 @@ impl<'a> Pages<'a> {
         self.ensure_new(url.as_str())?;
         let request = self.http.request(Method::GET, url).header(ACCEPT, "application/json");
         let reply = self.http.send(request, Retry::Safe).await?;
+        self.is_server_at_fault =
+            reply.status().is_server_error() || reply.status() == reqwest::StatusCode::TOO_MANY_REQUESTS;
         let is_counted = matches!(self.listing.paging, Paging::Offset { .. } | Paging::Page { .. });
         // Some APIs have nothing past their last page, but only the total tells that from a fault.
         if reply.status() == reqwest::StatusCode::NOT_FOUND && is_counted && self.pages > 1 {
@@ -161,12 +166,16 @@ impl<'a> Pages<'a> {
             let mut pages =
                 Self { next: Some(with(&listing.url, parameter, number)), ..Self::new(http, listing) };
             let own = |page: &Page<'_>| Ok((!page.records.is_empty()).then(|| page.written.to_owned()));
-            pages.next(own).await.map(Option::flatten)
+            (pages.next(own).await.map(Option::flatten), pages.is_server_at_fault)
         };
-        let why = "page 0 has other records than page 1; set first_page to 0, or to 1 if that is the first";
+        let unclear =
+            |why| Err(Error::config(format!("{why}; set first_page to 0, or to 1 if that is the first")));
         match records(0).await {
-            Ok(Some(own)) if records(1).await?.as_ref() != Some(&own) => Err(Error::config(why)),
-            Err(fault) if fault.kind() == ErrorKind::Unreachable => Err(fault),
+            (Ok(Some(own)), _) if records(1).await.0.ok().flatten().as_ref() != Some(&own) => {
+                unclear("page 0 has other records than page 1")
+            }
+            (Err(fault), _) if fault.kind() == ErrorKind::Unreachable => Err(fault),
+            (Err(_), true) => unclear("the server failed when asked whether there is a page 0"),
             _ => Ok(()),
         }
     }

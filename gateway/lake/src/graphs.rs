@@ -41,7 +41,9 @@ impl Session {
         if found.dataset.head.kind != EntityKind::Graph {
             return Err(Error::invalid(format!("{table} is no graph; query it in SQL")));
         }
-        if found.dataset.entity.variables.len() != GRAPH_COLUMNS.len() {
+        // Without these, a literal could not be told from an IRI.
+        let is_spoilt = ["datatype", "language"].iter().any(|own| !found.rights.masks(own).is_empty());
+        if is_spoilt || found.dataset.entity.variables.len() != GRAPH_COLUMNS.len() {
             return Err(Error::new(
                 Code::Forbidden,
                 format!("you may not read every column of {table}; query it in SQL"),

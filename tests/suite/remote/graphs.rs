@@ -219,7 +219,10 @@ fn an_rdf_file_is_a_graph() {
     gateway.write("broken.ttl", "<urn:s> <urn:p> .");
     gateway.write("remote.jsonld", r#"{"@context": "http://127.0.0.1:1/context", "@id": "urn:s"}"#);
     let name = gateway.file_source(json!({"exclude": "*.db"}));
-    assert_has(&name["warnings"].to_string(), &["broken.ttl", "not valid Turtle", "remote.jsonld"]);
+    assert_has(
+        &name["warnings"].to_string(),
+        &["broken.ttl", "not valid Turtle", "remote.jsonld", "never fetched"],
+    );
     let source = name["name"].as_str().unwrap();
     answers_as_a_graph(&gateway, &format!("{source}.people"));
 
@@ -231,4 +234,39 @@ fn an_rdf_file_is_a_graph() {
         "SELECT a.subject, b.object FROM {source}.people a JOIN {source}.people b ON a.object = b.subject WHERE b.predicate LIKE '%city' ORDER BY 1"
     );
     assert_eq!(gateway.rows(&cities), json!([["http://a.test/ana", "Lyon"], ["http://a.test/cy", "Oslo"]]));
+}
+
+#[test]
+fn rdf_xml_reads_in_any_encoding_and_never_in_part() {
+    let gateway = Gateway::start();
+    let document = |encoding: &str| {
+        format!(
+            r#"<?xml version="1.0" encoding="{encoding}"?>
+            <!-- <a> --><!DOCTYPE rdf:RDF [<!ENTITY a "urn:">]>
+            <rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#" xmlns:a="urn:">
+            <rdf:Description rdf:about="&a;s"><a:p>Zoë</a:p></rdf:Description>
+            <rdf:Description rdf:about="&a;t"><a:p>Bo</a:p></rdf:Description>
+            </rdf:RDF> <!-- the end -->"#
+        )
+    };
+    let wide = format!("\u{feff}{}", document("UTF-16"));
+    gateway.write("wide.rdf", Vec::from_iter(wide.encode_utf16().flat_map(u16::to_le_bytes)));
+    gateway.write("latin.rdf", Vec::from_iter(document("ISO-8859-1").chars().map(|own| own as u8)));
+    let whole = document("UTF-8");
+    gateway.write("between.rdf", &whole[..whole.rfind("<rdf:Description").unwrap()]);
+    gateway.write("within.rdf", &whole[..whole.rfind("Bo").unwrap() + 1]);
+    let warnings = gateway.file_source(json!({}))["warnings"].to_string();
+    assert_eq!(warnings.matches("cut short").count(), 2, "{warnings}");
+    for name in ["wide", "latin"] {
+        assert_eq!(gateway.column(&format!("SELECT object FROM f.{name} ORDER BY 1")), json!(["Bo", "Zoë"]));
+    }
+
+    gateway.policy("read", json!({"effect": "allow", "to": ["*"], "on": {"source": "f"}}));
+    let on = json!({"dataset": "f.wide"});
+    gateway.policy(
+        "kinds",
+        json!({"effect": "mask", "to": ["*"], "on": on, "columns": ["datatype"], "mask": "null"}),
+    );
+    let route = "GET /v1/datasets/f.wide/sparql?query=ASK%7B%7D";
+    gateway.user("ana").refused(route, Value::Null).is("forbidden", &["query it in SQL"]);
 }

@@ -265,4 +265,16 @@ fn pages_that_count_from_0_or_end_in_404_lose_nothing() {
     options["total"] = "all".into();
     gateway.source("counted", &url, options);
     assert_eq!(gateway.column("SELECT count(*) FROM counted.t"), json!([7]));
+
+    let unwell = Scripted::new(|request| match request.contains("page=0") {
+        true => ("500 Internal Server Error".into(), String::new()),
+        false => ("200 OK".into(), if request.contains("page=1") { r#"[{"n": 1}]"# } else { "[]" }.into()),
+    });
+    let options = json!({"t.path": "t", "paging": "page"});
+    gateway
+        .refused(
+            "POST /v1/sources",
+            json!({"name": "u", "url": format!("api+{}", unwell.url), "options": options}),
+        )
+        .is("invalid_request", &["page 0", "first_page"]);
 }

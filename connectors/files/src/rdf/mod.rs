@@ -1,6 +1,8 @@
 //! An RDF file, as a graph. Nothing that it refers to is fetched.
 
-use std::io;
+mod xml;
+
+use std::io::{self, Read};
 
 use oxrdf::{GraphNameRef, Quad, TermRef};
 use oxrdfio::{JsonLdProfileSet, RdfFormat, RdfParseError, RdfParser};
@@ -45,7 +47,7 @@ impl<'a> Rdf<'a> {
 
     /// It blocks, as what follows does.
     fn quads(&self, bytes: ByteStream) -> Result<impl Iterator<Item = Result<Quad>> + use<>> {
-        let text = Text::open(bytes, self.compression, &TextOptions::default())?;
+        let mut text = Text::open(bytes, self.compression, &TextOptions::default())?;
         // Ontologies are saved in either under the same name.
         let start = text.head.trim_ascii_start();
         let is_turtle = !start.starts_with(b"<") || start.starts_with(b"<http");
@@ -56,10 +58,21 @@ impl<'a> Rdf<'a> {
         let parser = RdfParser::from_format(format).with_base_iri(base);
         let parser = parser.map_err(|_| Error::failed("the file's path makes no IRI"))?;
         let failure = move |cause| match cause {
+            other if other.to_string().contains(xml::CUT_SHORT) => Error::failed(xml::CUT_SHORT),
             RdfParseError::Io(cause) if cause.kind() != io::ErrorKind::OutOfMemory => text::unreadable(cause),
+            other if other.to_string().contains("LoadDocumentCallback") => Error::failed(
+                "the file's @context is a URL, and those are never fetched; put the context in the file",
+            ),
             other => Error::failed(format!("the file is not valid {}", format.name())).quoting(other),
         };
-        Ok(parser.for_reader(text.into_reader()).map(move |quad| quad.map_err(failure)))
+        let reader: Box<dyn Read> = match format {
+            RdfFormat::RdfXml => {
+                xml::forget_encoding(&mut text.head);
+                Box::new(xml::Closed::new(xml::root_of(&text.head), text.into_reader()))
+            }
+            _ => Box::new(text.into_reader()),
+        };
+        Ok(parser.for_reader(reader).map(move |quad| quad.map_err(failure)))
     }
 
     /// The count of its statements, if they are few.
