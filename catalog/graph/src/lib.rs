@@ -50,7 +50,7 @@ pub use facts::{Facts, Period, Statement};
 pub use feed::Touched;
 pub use harvest::HarvestReport;
 pub use import::{Document, ImportReport};
-pub use making::{Input, Making};
+pub use making::{Input, Making, Shown};
 pub use names::{check_label, check_media_type};
 pub use odrl::{Asset, Imported, Mapping, import_odrl, imported_stem};
 pub use profile::Publisher;

@@ -29,6 +29,17 @@ pub struct Input {
     /// What it was itself made from when it was read, which a later write of it does not undo.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub made: Option<Making>,
+    /// Likewise, for a view or a partition, the datasets whose data it showed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shown: Option<Shown>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Shown {
+    /// The input's own. While it has that, its lineage says how they show.
+    pub digest: String,
+    /// `None` if they could be any of its source's.
+    pub bases: Option<BTreeSet<Uuid>>,
 }
 
 impl Catalog {

@@ -20,6 +20,8 @@ pub struct SourceConfig {
     pub user: Option<String>,
     pub options: BTreeMap<String, String>,
     pub secrets: BTreeMap<String, SecretString>,
+    /// The gateway writes to it.
+    pub is_output: bool,
 }
 
 impl SourceConfig {

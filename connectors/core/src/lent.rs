@@ -16,6 +16,7 @@ pub struct LentConfig {
     user: Option<String>,
     options: BTreeMap<String, String>,
     secrets: BTreeMap<String, String>,
+    is_output: bool,
 }
 
 impl LentConfig {
@@ -24,16 +25,17 @@ impl LentConfig {
         let SourceConfig { url, options, mut secrets, .. } = config.without_login();
         secrets.extend(config.password()?.map(|own| (PASSWORD.into(), own)));
         let secrets = secrets.into_iter().map(|(key, own)| (key, own.expose_secret().into())).collect();
-        Ok(Self { url, user: config.user.clone(), options, secrets })
+        Ok(Self { url, user: config.user.clone(), options, secrets, is_output: config.is_output })
     }
 }
 
 impl From<LentConfig> for SourceConfig {
-    fn from(LentConfig { url, user, options, secrets }: LentConfig) -> Self {
+    fn from(LentConfig { url, user, options, secrets, is_output }: LentConfig) -> Self {
         Self {
             url,
             user,
             options,
+            is_output,
             secrets: secrets.into_iter().map(|(key, own)| (key, own.into())).collect(),
         }
     }

@@ -79,6 +79,7 @@ impl Registry {
                 user: None,
                 options: BTreeMap::new(),
                 secrets: BTreeMap::new(),
+                is_output: false,
             },
         };
         config.user = user.or(address.user).or(config.user);

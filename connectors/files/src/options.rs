@@ -58,6 +58,9 @@ pub struct TextOptions {
     pub has_decimal_comma: Option<bool>,
     pub date_order: Option<DateOrder>,
     null_values: Vec<String>,
+    is_output: bool,
+    /// Each line is a row, and quotes tell empty text from NULL.
+    pub is_as_written: bool,
 }
 
 impl TextOptions {
@@ -102,7 +105,25 @@ impl TextOptions {
             has_decimal_comma: config.text("decimal").map(|own| own == "comma"),
             date_order: config.text("date_order").and_then(|own| serde_json::from_value(own.into()).ok()),
             null_values: config.list("null_values").map(Into::into).collect(),
+            is_output: config.is_output,
+            is_as_written: false,
         })
+    }
+
+    /// In an output source, nothing is guessed of a CSV file that begins as the gateway writes one.
+    pub fn for_csv(mut self, start: &[u8]) -> Self {
+        let header = start.split(|byte| *byte == b'\n').next().unwrap_or_default();
+        let is_quoted = header.starts_with(b"\"") && header.ends_with(b"\"");
+        let has_other_mark =
+            [b"\";\"", b"\"\t\"", b"\"|\""].iter().any(|own| memchr::memmem::find(header, *own).is_some());
+        if self.is_output && is_quoted && !has_other_mark {
+            self.delimiter.get_or_insert(b',');
+            self.quote.get_or_insert(Some(b'"'));
+            self.has_backslash.get_or_insert(false);
+            self.header_rows.get_or_insert(1);
+            self.is_as_written = *self.footer_rows.get_or_insert(0) == 0;
+        }
+        self
     }
 
     #[inline]

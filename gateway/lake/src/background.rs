@@ -22,6 +22,7 @@ pub fn start(lake: &Arc<Lake>) {
     tokio::spawn(tend_catalog(Arc::downgrade(lake)));
     tokio::spawn(harvest_when_due(Arc::downgrade(lake)));
     tokio::spawn(crate::tasks::keep_schedules(Arc::downgrade(lake)));
+    crate::outputs::finish_intents(lake);
     if lake.settings.finds_joins {
         tokio::spawn(crate::relationships::find_after_harvests(lake));
     }

@@ -82,6 +82,11 @@ impl Error {
         Self::new(Code::Internal, cause.to_string())
     }
 
+    /// The request is not at fault, and the same may succeed later.
+    pub(crate) fn is_the_gateways(&self) -> bool {
+        matches!(self.code, Code::Internal | Code::DiskFull)
+    }
+
     /// For a write to one of the logs.
     pub(crate) fn unwritten(what: &str, cause: std::io::Error) -> Self {
         match cause.kind() {

@@ -7,7 +7,7 @@ use uuid::Uuid;
 use vlake_ingest::{DeadLetter, Manifest, Report};
 
 use crate::population::Population;
-use crate::{Code, Error, Result, Session};
+use crate::{Error, Result, Session};
 
 /// The rows of a manifest that go into one commit.
 const CHUNK: usize = 40_000;
@@ -24,7 +24,7 @@ pub struct Backfill {
 }
 
 fn unwritten(cause: std::io::Error) -> Error {
-    Error::internal(format!("the dead letters cannot be used: {cause}"))
+    Error::unwritten("the dead letters cannot be used", cause)
 }
 
 impl Session {
@@ -38,7 +38,7 @@ impl Session {
             reports.iter().map(|report| population.take(report)).collect()
         });
         match (together, reports) {
-            (Err(error), _) if error.code == Code::Internal => Err(error),
+            (Err(error), _) if error.is_the_gateways() => Err(error),
             (Err(error), [_]) => Ok(vec![Err(error)]),
             // One has spoiled the change, and must not hold the others up.
             (Err(_), _) => {

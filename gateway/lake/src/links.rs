@@ -37,6 +37,7 @@ pub fn config(source: &Source) -> Result<SourceConfig> {
         user: source.user.clone(),
         options: source.options.clone(),
         secrets: source.secrets.clone(),
+        is_output: source.is_output,
     })
 }
 
@@ -44,7 +45,8 @@ fn is_same(a: &SourceConfig, b: &SourceConfig) -> bool {
     fn secrets(config: &SourceConfig) -> impl Iterator<Item = (&String, &str)> {
         config.secrets.iter().map(|(key, secret)| (key, secret.expose_secret()))
     }
-    (&a.url, &a.user, &a.options) == (&b.url, &b.user, &b.options) && secrets(a).eq(secrets(b))
+    (&a.url, &a.user, &a.options, a.is_output) == (&b.url, &b.user, &b.options, b.is_output)
+        && secrets(a).eq(secrets(b))
 }
 
 impl Links {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use uuid::Uuid;
-use vlake_graph::{Head, Source};
+use vlake_graph::{Head, Shown, Source};
 use vlake_metamodel::Overlap;
 use vlake_planner::Expression;
 use vlake_policy::{Action, Effect, Rights, Rule};
@@ -113,6 +113,33 @@ impl Session {
             });
         misfit.into_iter().for_each(|reason| rights.close(reason));
         Ok(())
+    }
+
+    pub(crate) fn shown_by(&self, head: &Head) -> Result<Option<Shown>> {
+        let bases = match &head.overlap {
+            Overlap::With(names) if names.is_empty() => return Ok(None),
+            Overlap::With(names) => {
+                let find = |name| self.lake.catalog.exactly(&self.snapshot, head.source, name).transpose();
+                Some(names.iter().filter_map(find).map(|own| Ok(own?.id)).collect::<Result<_>>()?)
+            }
+            Overlap::Untraced => None,
+        };
+        Ok(Some(Shown { digest: head.digest.clone(), bases }))
+    }
+
+    /// Whether a view has been dropped or changed since it showed datasets that the caller is now restricted on.
+    pub(crate) fn has_shed_restrictions(&self, source: &Source, head: &Head, shown: &Shown) -> Result<bool> {
+        if head.removed_at.is_none() && head.digest == shown.digest {
+            return Ok(false);
+        }
+        let Some(bases) = &shown.bases else {
+            return Ok(self.restricted_in(source)?.iter().any(|id| *id != head.id));
+        };
+        let mut ids = Vec::from_iter(bases.iter().copied());
+        for id in bases {
+            ids.extend(self.lake.catalog.successor(&self.snapshot, *id)?.map(|own| own.id));
+        }
+        Ok(!self.restricted_among(ids.into_iter().filter(|id| *id != head.id))?.is_empty())
     }
 
     /// The names of the datasets that this one may have been, and that the caller was restricted on.

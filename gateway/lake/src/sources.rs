@@ -96,8 +96,8 @@ impl Lake {
         Ok((trial, gate))
     }
 
-    pub(crate) fn check_role(&self, config: &SourceConfig, is_output: bool) -> Result<()> {
-        let source = is_output.then(|| self.registry().open(config)).transpose().map_err(of_setup)?;
+    pub(crate) fn check_role(&self, config: &SourceConfig) -> Result<()> {
+        let source = config.is_output.then(|| self.registry().open(config)).transpose().map_err(of_setup)?;
         let why = "this kind of source cannot be an output; PostgreSQL, folders, HDFS, object stores and schedulers can";
         let can_be = source.is_none_or(|own| own.sink().is_some() || own.scheduler().is_some());
         can_be.then_some(()).ok_or_else(|| Error::invalid(why))
@@ -282,12 +282,12 @@ impl Session {
         let outline = Source { id, name, store, is_output, ..Source::default() };
         Change::check_source(&snapshot, &outline)?;
 
-        let config = self.configure(old, request)?;
-        lake.check_role(&config, is_output)?;
+        let config = SourceConfig { is_output, ..self.configure(old, request)? };
+        lake.check_role(&config)?;
         let watched = lake.harvests.begin(id, &outline.name);
         let found = lake.try_source(&snapshot, id, &config, &watched).await?;
 
-        let SourceConfig { url, user, options, secrets } = config;
+        let SourceConfig { url, user, options, secrets, .. } = config;
         let source = Source { url: url.into(), user, options, secrets, ..outline };
         let by = self.user.caller.name.clone();
         blocking(move || {

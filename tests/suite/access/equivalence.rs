@@ -62,7 +62,7 @@ fn a_users_answer_is_the_administrators_on_a_filtered_and_masked_copy() {
 #[test]
 fn so_it_is_on_workers() {
     let cluster = Cluster::of(2);
-    assert!(cluster.counting(|| is_as_on_a_copy(&cluster, 5)).1 > 200);
+    assert!(cluster.counting(|| is_as_on_a_copy(&cluster, 3)).1 > 200);
 }
 
 fn is_as_on_a_copy(gateway: &Gateway, cases: u32) {

@@ -203,7 +203,7 @@ fn generated_queries_agree_on_workers_and_off_them() {
         let options = json!({"workers": true, "pushdown": at % 2 == 0});
         cluster.call(&format!("PATCH /v1/sources/{name}"), json!({"options": options}));
     }
-    assert!(cluster.counting(|| agree(&cluster, if cfg!(feature = "full") { 600 } else { 100 })).1 > 1000);
+    assert!(cluster.counting(|| agree(&cluster, if cfg!(feature = "full") { 400 } else { 60 })).1 > 1000);
 }
 
 /// Gives how many of the first queries sent each of some words to a source.

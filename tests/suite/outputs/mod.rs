@@ -221,3 +221,45 @@ fn object_stores_and_hdfs_are_written_replaced_and_erased() {
         assert_eq!(gateway.harvest(&name)["datasets"], 1);
     }
 }
+
+#[test]
+fn a_written_csv_file_reads_back_with_every_row() {
+    let gateway = with_folder();
+    for (rows, names) in [
+        ("('Shell', 10), ('BP', 20), ('Total', 30)", "firm, stations"),
+        ("('a', 1), (NULL, NULL), ('', 2), (NULL, NULL), ('Source: a note.', NULL), (NULL, NULL)", "k, n"),
+        ("(1, 2), (3, 4)", "\"2023\", \"2024\""),
+        ("('a;b', 'c|d'), ('e;f', 'C:\\')", "x, y"),
+    ] {
+        let sql = format!("SELECT * FROM (VALUES {rows}) t({names})");
+        let run = gateway
+            .call("POST /v1/writes", json!({"sql": sql, "into": "out.t", "format": "csv", "replace": true}));
+        assert_eq!(succeeded(&gateway, &run)["warnings"], json!([]));
+        assert_eq!(gateway.rows(&format!("SELECT {names} FROM out.t")), gateway.rows(&sql));
+    }
+    gateway
+        .refused("POST /v1/writes", json!({"sql": "SELECT 1", "into": "out.\"T\""}))
+        .is("conflict", &["another case"]);
+}
+
+#[test]
+fn a_write_whose_harvest_is_cut_short_is_finished_at_the_next_start() {
+    let (mut gateway, _old, new) = two_databases("CREATE TABLE t AS SELECT 1 AS n");
+    let relay = vlake_tests::Relay::new(&new.url);
+    gateway.call("PATCH /v1/sources/mart", json!({"url": relay.url, "options": {"tls_mode": "disable"}}));
+    // Enough for the write's own answers, and too little for those of a harvest.
+    new.run(&String::from_iter(
+        (0..300).map(|at| format!("CREATE TABLE other_{at} (a_long_name_for_a_column int);")),
+    ));
+    relay.cut_after(8000);
+    let run = ended(&gateway, &start(&gateway, "SELECT n * 2 AS twice FROM shop.t", "mart.copy"));
+    assert_has(run["error"]["detail"].as_str().unwrap(), &["was written"]);
+    gateway.kill();
+    relay.mend();
+    gateway.restart();
+    eventually("the table has its lineage", || {
+        let lineage = gateway.try_call("GET /v1/datasets/mart.copy/lineage?direction=up", Value::Null);
+        lineage.is_ok_and(|own| own["columns"][0]["to_column"] == "twice")
+    });
+    assert_eq!(gateway.column("SELECT twice FROM mart.copy"), json!([2]));
+}

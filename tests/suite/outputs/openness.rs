@@ -235,3 +235,27 @@ fn what_a_table_rests_on_is_bounded_although_its_inputs_were_replaced() {
         .refused("POST /v1/writes", json!({"sql": "SELECT n FROM out.t15", "into": "out.t16"}))
         .is("too_large", &["16 in a row"]);
 }
+
+#[test]
+fn a_table_that_is_made_from_a_view_stays_closed_when_that_is_dropped_or_changed() {
+    for change in ["DROP VIEW v", "CREATE OR REPLACE VIEW v AS SELECT note AS pay FROM notes"] {
+        let database = Server::Postgres.database(
+            "CREATE TABLE pay AS SELECT 'sesame'::text AS pay; CREATE TABLE notes (note text); CREATE VIEW v AS TABLE pay",
+        );
+        let gateway = with_folder();
+        gateway.source("db", &database.url, json!({}));
+        gateway.policy("read", json!({"effect": "allow", "to": ["*"], "on": {"store": "default"}}));
+        let (ana, bo) = (gateway.user("ana"), gateway.user("bo"));
+        write(&gateway, "SELECT * FROM db.v", "out.t");
+        let on = json!({"dataset": "db.pay"});
+        gateway.policy(
+            "no",
+            json!({"effect": "mask", "to": ["ana"], "on": on, "columns": ["pay"], "mask": "null"}),
+        );
+        database.run(change);
+        gateway.harvest("db");
+        assert_lacks(&ana.fails("SELECT * FROM out.t").detail, &["sesame"]);
+        assert_has(&gateway.get("/v1/datasets/out.t/access?user=ana").to_string(), &["has changed since"]);
+        assert_eq!(bo.column("SELECT * FROM out.t"), json!(["sesame"]), "{change}");
+    }
+}

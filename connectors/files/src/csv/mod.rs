@@ -88,6 +88,9 @@ impl Layout {
                 Some(Flaw::Escaped) if self.options.has_backslash.is_none() => Err(Error::failed(
                     "a quote follows a backslash; set escape=backslash if that escapes it, or else escape=double",
                 )),
+                _ if self.options.is_as_written && names > 1 && fields.len() == names => {
+                    visit(fields, records.start, records.end)
+                }
                 // In a table of one column, only quotes tell an empty value from an empty line.
                 _ if is_blank(fields) && (names > 1 || !fields[0].is_quoted) => continue,
                 _ if fields.len() < self.heading.least_fields
@@ -179,7 +182,9 @@ impl Layout {
                     let text =
                         if self.syntax.is_spaced && !field.is_quoted { field.trimmed() } else { &field.text };
                     let is_null = self.options.is_null(text) || (text == b"\\N" && !field.is_quoted);
-                    rows.append_text(column, Some(text).filter(|_| !is_null))?;
+                    let is_stated =
+                        text.is_empty() && field.is_quoted && fields.len() > 1 && self.options.is_as_written;
+                    rows.append_text(column, Some(text).filter(|_| is_stated || !is_null))?;
                     continue;
                 }
                 let written = field.trimmed();
@@ -205,6 +210,7 @@ impl Layout {
 
 impl Csv {
     pub fn open(text: Text, options: TextOptions) -> Result<Self> {
+        let options = options.for_csv(&text.head);
         let (announced, offset) = sniff::announced(&text.head).unzip();
         let mut offset = offset.unwrap_or(0);
         let head = |offset| Head { text: &text.head[offset..], is_whole: text.is_whole };

@@ -73,7 +73,8 @@ fn plan(
     let password = password.filter(|password| !password.expose_secret().is_empty());
     let config = lake.registry().configure(kept, Some(&url), user, password, options).map_err(of_setup)?;
     let is_output = is_output.unwrap_or(false);
-    lake.check_role(&config, is_output)?;
+    let config = SourceConfig { is_output, ..config };
+    lake.check_role(&config)?;
 
     let fields = old.zip(present).map(|(old, present)| {
         let keys: BTreeSet<_> = [&present, &config]
@@ -91,7 +92,7 @@ fn plan(
         ];
         differing(own.into_iter().chain(keys.into_iter().map(|key| (key.as_str(), is_same(key)))))
     });
-    let SourceConfig { url, user, options, secrets } = config.clone();
+    let SourceConfig { url, user, options, secrets, .. } = config.clone();
     let id = old.map_or_else(Uuid::new_v4, |old| old.id);
     let source = Source {
         id,

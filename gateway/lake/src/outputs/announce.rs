@@ -56,7 +56,7 @@ impl Session {
                     .collect(),
             ));
         }
-        let Entity { name, place, variables, .. } = &draft.entity;
+        let Entity { name, place, .. } = &draft.entity;
         Ok(Event {
             run: run.id,
             job: run
@@ -65,7 +65,13 @@ impl Session {
                 .map_or_else(|| format!("write:{}", draft.name()), |task| format!("task:{task}")),
             inputs,
             output: named(&draft.source, name, place.as_ref()),
-            columns: variables.iter().map(|own| (own.name.clone(), type_name(&own.data_type))).collect(),
+            columns: draft
+                .table
+                .schema
+                .fields()
+                .iter()
+                .map(|own| (own.name().clone(), type_name(own.data_type())))
+                .collect(),
         })
     }
 }

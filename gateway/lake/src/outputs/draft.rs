@@ -73,8 +73,12 @@ impl Session {
                     "to be read and written at once, a source needs max_connections of 2",
                 ));
             }
-            let made = head.facts.making.clone();
-            making.inputs.push(Input { made, ..input(&trace, &names, &table_name(&own, &head), used) });
+            let (made, shown) = (head.facts.making.clone(), self.shown_by(&head)?);
+            making.inputs.push(Input {
+                made,
+                shown,
+                ..input(&trace, &names, &table_name(&own, &head), used)
+            });
         }
         let views =
             Vec::from_iter(run.receipt.views.iter().filter_map(|own| Some(&self.snapshot.view(own)?.sql)));
@@ -104,8 +108,13 @@ impl Session {
             new = Head { kind: new.kind, place: new.place, overlap: new.overlap, ..Head::clone(old) };
         }
         self.require(Action::Modify, "write", &source, live.map_or(&new, |own| own))?;
+        let conflict = |why: &str| Err(Error::new(Code::Conflict, format!("{name} {why}")));
+        let is_alike = |own: &Arc<Head>| own.removed_at.is_none() && own.name.schema == new.name.schema;
+        // An unquoted name could then mean one table to some users, and the other to the rest.
+        if live.is_none() && catalog.named(&self.snapshot, source.id, &new.name.name)?.iter().any(is_alike) {
+            return conflict("is there already in another case; choose another name");
+        }
         if let Some(live) = live {
-            let conflict = |why: &str| Err(Error::new(Code::Conflict, format!("{name} {why}")));
             if !draft.may_replace {
                 return conflict("is there already; ask to replace it, or choose another name");
             }
@@ -156,7 +165,8 @@ impl Session {
     }
 
     /// Judges the write again, and stores its labels and its making. A new table is a tombstone until it is harvested.
-    pub(super) fn claim(&self, change: &mut Change<'_>, draft: &Draft) -> Result<()> {
+    /// Gives the columns of the one that it replaces.
+    pub(super) fn claim(&self, change: &mut Change<'_>, draft: &Draft) -> Result<Option<Vec<String>>> {
         let ((old, mut new), source) = (self.judge(draft)?, self.source_now(draft.source.id)?);
         let mut remade = self.lake.tasks.remade.lock();
         if draft
@@ -172,7 +182,9 @@ impl Session {
         if !is_same {
             remade.insert(new.id, self.snapshot.revision);
         }
-        match old.as_ref().filter(|own| own.removed_at.is_none()) {
+        let live = old.as_ref().filter(|own| own.removed_at.is_none());
+        let replaced = live.map(|own| self.lake.columns_of(own)).transpose()?;
+        match live {
             // Until they are replaced, the old rows are still there.
             Some(live) => {
                 let before = live
@@ -190,7 +202,7 @@ impl Session {
         }
         let staged = change.stage(old, new, &source)?;
         change.accept(staged);
-        Ok(())
+        Ok(replaced)
     }
 }
 

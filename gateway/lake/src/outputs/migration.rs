@@ -109,8 +109,7 @@ impl Session {
         };
         let (name, id, write) = self.clone().blocking(plan).await?;
         self.spawn_run(Kind::Migration, name, Origin::request(), move |session, live| async move {
-            let _turn =
-                live.unless_cancelled(async { Ok(session.lake.tasks.turn(write.source).await) }).await?;
+            let _turn = live.unless_cancelled(session.lake.output_turn(write.source)).await?;
             let session = session.current()?;
             let (_, original) = session.clone().blocking(move |own| own.movable(&id.to_string())).await?;
             let mut sent = Checksum::new(None);

@@ -6,6 +6,7 @@
 mod announce;
 mod checksum;
 mod draft;
+mod intent;
 mod migration;
 mod openness;
 
@@ -14,13 +15,15 @@ use std::sync::Arc;
 use arrow::array::RecordBatch;
 use futures::{StreamExt, TryStreamExt};
 use vlake_connector::Sink;
-use vlake_graph::{Head, Role, Run, Source, now};
+use vlake_graph::{Head, Source, now};
 use vlake_metamodel::EntityName;
 use vlake_planner::Link;
 use vlake_policy::Action;
 use vlake_telemetry::Stage;
 
 pub(crate) use self::draft::Draft;
+pub(crate) use self::intent::finish_intents;
+use self::intent::{Settled, Written};
 use crate::tasks::{Kind, Live, Origin};
 use crate::{Code, Error, Question, Result, Session, TaskRun, names};
 
@@ -74,8 +77,7 @@ impl Session {
     pub(crate) async fn start_write(&self, write: Write, origin: Origin) -> Result<TaskRun> {
         let name = self.drafted(&write).await?.name();
         self.spawn_run(Kind::Write, name, origin, move |session, live| async move {
-            let _turn =
-                live.unless_cancelled(async { Ok(session.lake.tasks.turn(write.source).await) }).await?;
+            let _turn = live.unless_cancelled(session.lake.output_turn(write.source)).await?;
             session.current()?.perform(&write, &live, |_| Ok(())).await.map(drop)
         })
     }
@@ -138,50 +140,43 @@ impl Session {
         let (staged, connection) = live.unless_cancelled(stage).await?;
 
         live.enter("cataloguing");
-        let run = Run { started_at, ..live.record().as_activity("vlake") };
-        let claimed = draft.clone();
-        self.clone()
-            .blocking(move |session| {
-                session.commit(|session, change| session.current()?.claim(change, &claimed))
-            })
-            .await?;
+        let (claimed, source) = (draft.clone(), draft.source.id);
+        let claim = move |session: &Self| {
+            session.commit(|session, change| session.current()?.claim(change, &claimed))
+        };
+        let mut written = Written {
+            table: draft.table.name.clone(),
+            columns: draft.table.schema.fields().iter().map(|own| own.name().clone()).collect(),
+            making: draft.making.clone(),
+            run: TaskRun { started_at, ..live.record() },
+            replaced: self.clone().blocking(claim).await?,
+            is_published: false,
+        };
+        self.lake.intend(source, Some(&written)).await?;
         staged.publish().await.map_err(failed)?;
         drop(connection);
+        written.is_published = true;
+        let activity = written.run.as_activity("vlake").id;
+        let finish = async {
+            self.lake.intend(source, Some(&written)).await?;
+            self.lake.finish(source, Some(written)).await
+        };
         let unlisted = |error: Error| {
             error.about(format!("{name} was written, but is in the catalog only after a harvest"))
         };
-        self.lake.harvest(draft.source.id, Some(run.reporter.clone())).await.map_err(unlisted)?;
-        live.update(|own| own.activity = Some(run.id));
-        let (head, warning) = self.clone().blocking(move |session| session.settle(&draft, run)).await?;
-        live.update(|own| own.warnings.extend(warning));
+        let lost = || {
+            Error::new(
+                Code::SourceFailed,
+                format!("{name} was written, but the source's harvest passes it over; see its warnings"),
+            )
+        };
+        let Settled { head, is_as_written } = finish.await.map_err(unlisted)?.ok_or_else(lost)?;
+        live.update(|own| {
+            let warning = "it reads back under other column names; rename them with AS, or write Parquet";
+            own.activity = Some(activity);
+            own.warnings.extend((!is_as_written).then(|| warning.into()));
+        });
         Ok(head)
-    }
-
-    /// Records the run that has made a table, and gives the table with any warning of it.
-    fn settle(&self, draft: &Draft, run: Run) -> Result<(Arc<Head>, Option<String>)> {
-        self.commit(|session, change| {
-            let (source, name) = (&session.source_now(draft.source.id)?, draft.name());
-            let found = change.exactly(source, &draft.table.name)?.filter(|own| own.removed_at.is_none());
-            let lost = || Error::new(Code::SourceFailed, format!("{name} was written, but the source's harvest passes it over; see its warnings"));
-            let old = found.ok_or_else(lost)?;
-            let mut new = Head { activity: Some(run.id), formerly: Default::default(), ..Head::clone(&old) };
-            let entity = session.lake.catalog.dataset(&session.snapshot, old.id)?.map(|own| own.entity.clone());
-            let names = entity.iter().flat_map(|own| &own.variables).map(|own| &own.name);
-            let mut making = draft.making.clone();
-
-            let is_as_written = names.eq(draft.table.schema.fields().iter().map(|own| own.name()));
-            if !is_as_written {
-                // Which column is which is then unknown, so none may be read by anyone for whom some are hidden.
-                making.inputs.iter_mut().for_each(|own| own.decisive.extend(own.columns.values().flatten().cloned()));
-            }
-            (new.facts.making, new.facts.rewritten) = (Some(making), old.facts.rewritten || draft.replaces);
-            change.restate(&old, source, new.clone())?;
-            change.put_run(None, Run { ended_at: Some(now()), ..run.clone() })?;
-            draft.making.inputs.iter().for_each(|own| change.link(run.id, Role::Input, own.dataset));
-            change.link(run.id, Role::Output, new.id);
-            let warning = "it reads back under other column names; give the source the option header=true, or write Parquet";
-            Ok((new.into(), (!is_as_written).then(|| warning.into())))
-        })
     }
 
     pub(crate) fn source_now(&self, id: uuid::Uuid) -> Result<Arc<Source>> {
@@ -212,7 +207,7 @@ impl Session {
                 .map(|()| (source, dataset))
         };
         let (source, _) = self.clone().blocking(find.clone()).await?;
-        let _turn = self.lake.tasks.turn(source.id).await;
+        let _turn = self.lake.output_turn(source.id).await?;
         let (source, dataset) = self.current()?.blocking(find).await?;
         self.delete_content(&source, &dataset).await
     }
@@ -226,7 +221,10 @@ impl Session {
             source.clone(),
             dataset.clone(),
         );
-        let (failed, id) = (self.fault_of(&source, format!("deleting {name}")), dataset.head.id);
+        let (failed, id, home) =
+            (self.fault_of(&source, format!("deleting {name}")), dataset.head.id, source.id);
+        self.lake.catalog.require_room()?;
+        self.lake.intend(home, None).await?;
         let delete = async move {
             let _connection = link.gate.enter().await?;
             sink(&own, &link)?.delete(&dataset.entity).await.map_err(failed)
@@ -241,6 +239,7 @@ impl Session {
                 None => Ok(()),
             })
         };
-        self.clone().blocking(forget).await
+        self.clone().blocking(forget).await?;
+        self.lake.drop_intent(home).await
     }
 }

@@ -63,6 +63,12 @@ impl Session {
             if let Some(reason) = excess(own, &theirs, input) {
                 return Ok(Some(format!("it is made from {}, which {reason}", source.qualify(&head.name))));
             }
+            if input.shown.as_ref().map_or(Ok(false), |own| self.has_shed_restrictions(source, &head, own))? {
+                let name = source.qualify(&head.name);
+                return Ok(Some(format!(
+                    "it is made from {name}, which has changed since it showed restricted data"
+                )));
+            }
             if let Some(made) = input.made.as_ref().filter(|own| head.facts.making.as_ref() != Some(own))
                 && let Some(reason) = self.widening(&theirs, made, depth + 1)?
             {

@@ -73,7 +73,7 @@ impl<'a, 'c> Population<'a, 'c> {
         });
         let (plan, staged, run) = match checked {
             Ok(checked) => checked,
-            Err(error) if error.code == Code::Internal => return Err(error),
+            Err(error) if error.is_the_gateways() => return Err(error),
             Err(refusal) => return Ok(Err(refusal)),
         };
         for target in plan.targets.values().filter(|target| target.source.id == REPORTED) {

@@ -196,7 +196,6 @@ impl Runs {
         self.log.visit(&[], None, visit).map_err(Error::internal).map(|()| jobs)
     }
 
-    /// An output source is written by one run at a time.
     pub async fn turn(&self, source: Uuid) -> tokio::sync::OwnedMutexGuard<()> {
         let turn = self.turns.lock().entry(source).or_default().clone();
         turn.lock_owned().await
@@ -234,7 +233,7 @@ impl Runs {
     pub(super) fn write(&self, run: &TaskRun, is_first: bool) -> Result<()> {
         self.log
             .append(run, is_first)
-            .map_err(|cause| Error::internal(format!("run {} cannot be recorded: {cause}", run.id)))
+            .map_err(|cause| Error::unwritten(&format!("run {} cannot be recorded", run.id), cause))
     }
 }
 
@@ -281,6 +280,8 @@ impl Session {
         Origin { task, trigger }: Origin,
         work: impl FnOnce(Self, Arc<Live>) -> F,
     ) -> Result<TaskRun> {
+        self.lake.require_ready()?;
+        self.lake.catalog.require_room()?;
         let run = TaskRun {
             id: Uuid::now_v7(),
             user: self.user.caller.name.clone(),
