@@ -160,6 +160,7 @@ def assert_mends(gateway):
 @pytest.mark.parametrize("room", [16 * MIB, 0], ids=["nearly full", "full"])
 def test_changes_are_refused_until_there_is_room(lake, room):
     gateway, disk = lake
+    assert holdings(gateway.admin) == BEFORE
     disk.fill(leaving=room)
     refusals = {
         route: outcome(gateway.admin, route, body) for route, body in changes(gateway).items()
@@ -170,6 +171,17 @@ def test_changes_are_refused_until_there_is_room(lake, room):
     assert outcome(gateway.admin, "GET /healthz") is None
     if room:
         assert rows(gateway.admin, SQL) == [(2,)]
+    disk.clear()
+    assert_mends(gateway)
+
+
+def test_a_search_is_refused_if_its_index_cannot_catch_up(lake):
+    gateway, disk = lake
+    disk.fill(leaving=0)
+    if refusal := outcome(gateway.admin, "GET /v1/datasets?source=files"):
+        assert refusal == FULL
+    else:
+        assert holdings(gateway.admin) == BEFORE
     disk.clear()
     assert_mends(gateway)
 

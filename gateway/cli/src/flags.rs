@@ -27,7 +27,7 @@ pub struct Serve {
     #[arg(long, env = "VLAKE_FLIGHT_LISTEN", value_name = "HOST:PORT")]
     #[serde(alias = "flight-listen")]
     pub flight_listen: Option<String>,
-    /// Let those two take tokens without TLS from beyond loopback, as behind a TLS proxy
+    /// Let those two, and --worker-listen, take tokens without TLS from beyond loopback, as behind a TLS proxy
     #[arg(long, env = "VLAKE_ALLOW_PLAINTEXT", value_parser = clap::builder::BoolishValueParser::new())]
     #[serde(alias = "allow-plaintext")]
     pub allow_plaintext: bool,
@@ -43,6 +43,10 @@ pub struct Serve {
     #[arg(long, env = "VLAKE_QUERY_MEMORY_LIMIT", value_name = "SIZE")]
     #[serde(alias = "query-memory-limit")]
     pub query_memory_limit: Option<String>,
+    /// Large queries fail while the whole process grows past this [default: 80% of the machine's]
+    #[arg(long, env = "VLAKE_PROCESS_MEMORY_LIMIT", value_name = "SIZE")]
+    #[serde(alias = "process-memory-limit")]
+    pub process_memory_limit: Option<String>,
     /// The longest that a query may run or be read [default: 1h]
     #[arg(long, env = "VLAKE_QUERY_TIMEOUT", value_name = "DURATION")]
     #[serde(alias = "query-timeout")]

@@ -111,6 +111,7 @@ impl Serve {
             },
             capacity: Capacity {
                 memory: memory(
+                    self.process_memory_limit.or(file.process_memory_limit),
                     self.memory_limit.or(file.memory_limit),
                     self.query_memory_limit.or(file.query_memory_limit),
                 )?,
@@ -230,9 +231,14 @@ fn endpoint(flag: &str, url: Option<String>, usual: &str, variable: &str) -> Res
     Ok(Some(Endpoint { url, headers: headers.into_iter().collect() }))
 }
 
-pub fn memory(all: Option<String>, one_query: Option<String>) -> Result<MemoryLimits> {
+pub fn memory(
+    process: Option<String>,
+    all: Option<String>,
+    one_query: Option<String>,
+) -> Result<MemoryLimits> {
+    let process = size("process-memory-limit", process)?.unwrap_or_else(|| machine_memory() / 5 * 4);
     let gateway = size("memory-limit", all)?.unwrap_or_else(|| machine_memory() / 2);
-    Ok(MemoryLimits { gateway, query: size("query-memory-limit", one_query)?.unwrap_or(gateway) })
+    Ok(MemoryLimits { gateway, process, query: size("query-memory-limit", one_query)?.unwrap_or(gateway) })
 }
 
 fn size(flag: &str, text: Option<String>) -> Result<Option<usize>> {

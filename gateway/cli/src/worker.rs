@@ -44,6 +44,9 @@ pub struct Worker {
     /// Memory for all queries' joins, sorts and aggregates, such as 8GB [default: half of the machine's]
     #[arg(long, env = "VLAKE_MEMORY_LIMIT", value_name = "SIZE")]
     memory_limit: Option<String>,
+    /// Queries fail while the whole process grows past this [default: 80% of the machine's]
+    #[arg(long, env = "VLAKE_PROCESS_MEMORY_LIMIT", value_name = "SIZE")]
+    process_memory_limit: Option<String>,
     /// Where rows go that do not fit [default: the system's temporary folder]
     #[arg(long, env = "VLAKE_SPILL_DIR", value_name = "DIR")]
     spill_dir: Option<PathBuf>,
@@ -108,8 +111,10 @@ impl Worker {
         let spill = spill
             .with_context(|| format!("cannot write to {}; give another --spill-dir", folder.display()))?;
         let local = LocalFiles::new(&self.allow_files, &[]).context("--allow-files")?;
-        let (member, memory) =
-            (Member::new(self.join, channels.clone()), settings::memory(self.memory_limit, None)?);
+        let (member, memory) = (
+            Member::new(self.join, channels.clone()),
+            settings::memory(self.process_memory_limit, self.memory_limit, None)?,
+        );
         let registry = more(registry(local.clone()), local);
         let worker = vlake_planner::worker(
             member.id.clone(),

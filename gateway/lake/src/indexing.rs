@@ -101,7 +101,8 @@ impl Lake {
     /// The index, with every change that a search may not miss.
     pub(crate) fn fresh_index(&self) -> Result<&vlake_search::Index> {
         if self.catalog.is_index_overdue() {
-            self.index_touched()?;
+            let full = || self.catalog.require_room().err().map(Into::into);
+            self.index_touched().map_err(|cause| full().unwrap_or(cause))?;
         }
         Ok(&self.index)
     }

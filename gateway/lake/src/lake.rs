@@ -149,7 +149,7 @@ impl Lake {
     /// Cancels the queries, gives the cancels time to reach the sources, and says goodbye to those.
     pub async fn shut_down(&self) {
         self.admission.close();
-        if self.running.cancel_where(|_| true, "the gateway is shutting down") > 0 {
+        if self.require_ready().is_err_and(|why| self.running.fail_where(|_| true, &why) > 0) {
             tokio::time::sleep(Duration::from_millis(500)).await;
         }
         self.consuming.stop().await;

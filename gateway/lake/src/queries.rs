@@ -38,15 +38,19 @@ pub struct Rows {
 
 /// The queries that can be cancelled, each with its user.
 #[derive(Default)]
-pub struct Running(Mutex<HashMap<Uuid, (Uuid, oneshot::Sender<&'static str>)>>);
+pub struct Running(Mutex<HashMap<Uuid, (Uuid, oneshot::Sender<Error>)>>);
 
 impl Running {
     /// Cancels the queries that `wanted` picks by their id and their user's, and counts them.
     pub fn cancel_where(&self, wanted: impl Fn((Uuid, Uuid)) -> bool, reason: &'static str) -> usize {
+        self.fail_where(wanted, &Error::new(Code::Cancelled, reason))
+    }
+
+    pub fn fail_where(&self, wanted: impl Fn((Uuid, Uuid)) -> bool, error: &Error) -> usize {
         let mut running = self.0.lock();
         running
             .extract_if(|id, (user, _)| wanted((*id, *user)))
-            .map(|(_, (_, cancel))| cancel.send(reason))
+            .map(|(_, (_, cancel))| cancel.send(error.clone()))
             .filter(Result::is_ok)
             .count()
     }
@@ -177,7 +181,7 @@ impl Run {
             };
             let outcome = tokio::select! {
                 pumped = AssertUnwindSafe(pump).catch_unwind() => pumped.unwrap_or_else(|_| Err(Error::internal("the query stopped unexpectedly"))),
-                Ok(reason) = cancelled => Err(Error::new(Code::Cancelled, reason)),
+                Ok(error) = cancelled => Err(error),
                 () = sender.closed() => Err(gone()),
                 error = overtime => Err(error),
             };

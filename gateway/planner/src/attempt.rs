@@ -13,6 +13,7 @@ use futures::{StreamExt, TryStreamExt};
 
 use crate::federate::{NodePlanner, Notes, federate};
 use crate::functions::Functions;
+use crate::growth::check_repeats;
 use crate::heavy::Heavy;
 use crate::scan::Scans;
 use crate::spread::Crew;
@@ -32,7 +33,14 @@ pub struct Attempt {
     pub logical: LogicalPlan,
     /// As one process would run it.
     pub physical: Arc<dyn ExecutionPlan>,
-    spread: Option<(Arc<Crew>, Arc<dyn ExecutionPlan>, Arc<TaskContext>)>,
+    spread: Option<Spread>,
+}
+
+#[derive(Clone)]
+struct Spread {
+    crew: Arc<Crew>,
+    staged: Arc<dyn ExecutionPlan>,
+    context: Arc<TaskContext>,
 }
 
 impl Course {
@@ -46,9 +54,11 @@ impl Course {
         let theirs = crew.as_ref().map(|own| own.state(&self.state)).transpose()?;
         let state = theirs.as_ref().unwrap_or(&self.state);
         let planner = DefaultPhysicalPlanner::with_extension_planners(vec![Arc::new(NodePlanner)]);
-        let physical = planner.create_physical_plan(&logical, state).await?;
+        let physical = check_repeats(planner.create_physical_plan(&logical, state).await?)?;
         let spread = match crew.and_then(|crew| Some((crew.place(&physical, state)?, crew))) {
-            Some((staged, crew)) => Some((crew.clone(), staged, crew.context(&self.context, state)?)),
+            Some((staged, crew)) => {
+                Some(Spread { context: crew.context(&self.context, state)?, crew, staged })
+            }
             None => None,
         };
         keys::bind(&physical);
@@ -71,13 +81,13 @@ impl Attempt {
     }
 
     pub fn note(&self) -> Option<String> {
-        let count = self.spread.as_ref()?.0.size();
+        let count = self.spread.as_ref()?.crew.size();
         Some(format!("It is spread over {count} worker{}.", if count == 1 { "" } else { "s" }))
     }
 
     pub fn start(&self, course: &Course) -> Result<BoxStream<'static, Result<RecordBatch>>> {
         Ok(match self.spread.clone() {
-            Some((crew, staged, context)) => crew.run(staged, context),
+            Some(Spread { crew, staged, context }) => crew.run(staged, context),
             None => execute_stream(self.physical.clone(), course.context.clone())?.err_into().boxed(),
         })
     }

@@ -16,6 +16,7 @@ use crate::door::{Tables, headed};
 use crate::exactness::{Exactness, NullJoins, SqlTypes, in_zone};
 use crate::explain::Explanation;
 use crate::functions::Functions;
+use crate::growth::Ceiling;
 use crate::heavy::Heavy;
 use crate::memory::QueryPool;
 use crate::plan::Plan;
@@ -80,7 +81,7 @@ impl Engine {
             base,
             hash: KeyedHash::function(mask_key)?,
             query_memory: memory.query,
-            heavy: Heavy::new(large_queries)?.into(),
+            heavy: Heavy::new(large_queries, functions.growth.ceiling)?.into(),
             workers: cluster.map(|own| (own, functions)),
         })
     }
@@ -190,11 +191,13 @@ impl Engine {
 
 /// With every conversion written out.
 fn analyzed(tables: &Tables<'_>, plan: LogicalPlan) -> Result<LogicalPlan> {
+    crate::growth::check_inlining(&plan)?;
     Ok(tables.state.analyzer().execute_and_check(plan, tables.state.config_options(), |_, _| {})?)
 }
 
 /// The same for a gateway and its workers.
 pub fn configure(config: &mut SessionConfig, memory: MemoryLimits) {
+    config.set_extension(Arc::new(Ceiling(memory.process)));
     config.options_mut().execution.time_zone = Some("UTC".into());
     // Older Arrow clients cannot read string views.
     config.options_mut().sql_parser.map_string_types_to_utf8view = false;
@@ -204,6 +207,8 @@ pub fn configure(config: &mut SessionConfig, memory: MemoryLimits) {
     optimizer.join_reordering = false;
     optimizer.enable_dynamic_filter_pushdown = false;
     optimizer.enable_join_dynamic_filter_pushdown = false;
+    // It sets memory aside for as many groups as the LIMIT says.
+    optimizer.enable_topk_aggregation = false;
     optimizer.hash_join_single_partition_threshold = SHARED_JOIN_BYTES;
     // Each sort sets this much aside before its first row.
     let set_aside = &mut config.options_mut().execution.sort_spill_reservation_bytes;

@@ -31,7 +31,7 @@ pub enum Error {
     #[error("{0}")]
     Protected(String),
     #[error("reading {table}: {cause}")]
-    Source { name: String, table: String, cause: vlake_connector::Error },
+    Source { name: String, table: String, cause: Box<vlake_connector::Error> },
     #[error("{0}")]
     WorkerLost(String),
     #[error("{0}")]
@@ -87,7 +87,11 @@ impl From<DataFusionError> for Error {
                 _ => Self::Execution(root.message().into()),
             },
             root @ (DataFusionError::IoError(_) | DataFusionError::ExecutionJoin(_)) => Self::Internal(root.message().into()),
-            root => Self::Execution(root.message().into()),
+            root => match root.message().into_owned() {
+                why if why.contains(crate::growth::PAST_CALL_LIMIT) => Self::TooLarge(why),
+                why if why.contains(crate::growth::PAST_CEILING) => Self::OutOfMemory(why),
+                why => Self::Execution(why),
+            },
         }
     }
 }

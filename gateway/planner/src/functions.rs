@@ -7,7 +7,7 @@ use datafusion::common::{Result, not_impl_datafusion_err};
 use datafusion::execution::{FunctionRegistry, SessionStateDefaults};
 use datafusion::logical_expr::ScalarUDF;
 
-use crate::growth::Growth;
+use crate::growth::{Ceiling, Growth};
 use crate::scan::KeyedHash;
 use crate::{MemoryLimits, exactness, json};
 
@@ -27,8 +27,7 @@ pub fn own() -> impl Iterator<Item = Arc<ScalarUDF>> {
 impl Functions {
     pub fn new(memory: MemoryLimits, mask_key: &[u8]) -> Self {
         let all = SessionStateDefaults::default_scalar_functions().into_iter().chain(own());
-        let growth =
-            Growth { ceiling: memory.gateway.saturating_add(memory.gateway / 2).saturating_add(1 << 30) };
+        let growth = Growth { ceiling: Ceiling(memory.process) };
         Self {
             named: Arc::new(all.map(|own| (own.name().into(), own)).collect()),
             growth,

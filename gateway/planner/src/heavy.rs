@@ -11,6 +11,7 @@ use tokio::runtime::{Builder, Handle, Runtime};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 use tokio::task::JoinSet;
 
+use crate::growth::Ceiling;
 use crate::scan::{GuardedScanExec, acquire};
 use crate::{Error, Result, STACK_BYTES};
 
@@ -46,10 +47,11 @@ pub struct Heavy {
     runtime: Option<Runtime>,
     handle: Handle,
     turns: Arc<Semaphore>,
+    ceiling: Ceiling,
 }
 
 impl Heavy {
-    pub fn new(at_once: usize) -> Result<Self> {
+    pub fn new(at_once: usize, ceiling: Ceiling) -> Result<Self> {
         let runtime = Builder::new_multi_thread()
             .enable_all()
             .thread_name("heavy")
@@ -60,6 +62,7 @@ impl Heavy {
             handle: runtime.handle().clone(),
             runtime: Some(runtime),
             turns: Semaphore::new(at_once).into(),
+            ceiling,
         })
     }
 
@@ -72,14 +75,20 @@ impl Heavy {
         &self,
         mut items: BoxStream<'static, Result<T>>,
     ) -> BoxStream<'static, Result<T>> {
-        let handle = self.handle.clone();
+        let (handle, ceiling) = (self.handle.clone(), self.ceiling);
         let passed = try_stream! {
             let ((sender, mut receiver), mut task) = (mpsc::channel(1), JoinSet::new());
             let pump = async move {
                 while let Some(item) = items.try_next().await? && sender.send(item).await.is_ok() {}
                 Ok(())
             };
-            task.spawn_on(pump, &handle);
+            let watched = async move {
+                tokio::select! {
+                    pumped = pump => pumped,
+                    error = ceiling.passed() => Err(error),
+                }
+            };
+            task.spawn_on(watched, &handle);
             while let Some(item) = receiver.recv().await {
                 yield item;
             }

@@ -31,7 +31,8 @@ mod view;
 
 pub use engine::{Capacity, Engine};
 pub use error::{Error, Result};
-pub use memory::{MemoryLimits, resident_bytes};
+pub use growth::resident_bytes;
+pub use memory::MemoryLimits;
 pub use mistake::{Fault, Mistake, Place};
 pub use origins::Origins;
 pub use outline::Step;

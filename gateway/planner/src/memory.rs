@@ -15,6 +15,8 @@ pub const PAST_OWN_LIMIT: &str = "past the query's own limit";
 pub struct MemoryLimits {
     pub gateway: usize,
     pub query: usize,
+    /// And for everything in the process.
+    pub process: usize,
 }
 
 #[derive(Debug)]
@@ -68,13 +70,4 @@ impl MemoryPool for QueryPool {
     fn memory_limit(&self) -> MemoryLimit {
         MemoryLimit::Finite(self.limit)
     }
-}
-
-/// What the process holds, or 0 where that cannot be read.
-pub fn resident_bytes() -> usize {
-    let kibibytes = || {
-        let status = std::fs::read_to_string("/proc/self/status").ok()?;
-        status.split_once("VmRSS:")?.1.split_whitespace().next()?.parse::<usize>().ok()
-    };
-    kibibytes().unwrap_or(0) << 10
 }

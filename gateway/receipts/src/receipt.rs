@@ -29,7 +29,7 @@ pub struct Receipt {
     /// `token`, `oidc` or `kerberos`.
     #[serde(default)]
     pub signed_in_by: Option<String>,
-    /// `rest`, `postgres`, `flight` or `mcp`.
+    /// `rest`, `postgres`, `flight`, `mcp` or `task`.
     #[serde(default)]
     pub protocol: Option<String>,
     /// The source of tables that were named without one.

@@ -58,6 +58,12 @@ impl Member {
                 .skip(1)
                 .last();
             let why = cause.map_or(status.message().into(), ToString::to_string);
+            let why = match status.code() {
+                Code::Internal | Code::Unimplemented => {
+                    format!("{why}; check that --join names its --worker-listen")
+                }
+                _ => why,
+            };
             if why != last {
                 tracing::warn!(
                     "not joined to the gateway at {}, and trying each second: {why}",

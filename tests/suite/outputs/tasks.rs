@@ -112,7 +112,9 @@ fn a_change_of_an_input_runs_what_depends_on_it_and_nothing_else() {
     assert_eq!(gateway.call("POST /v1/task-runs", Value::Null)["items"], json!([]));
     gateway.write("in/sales.csv", "total\n1\n20\n");
     gateway.harvest("raw");
-    eventually("the change has come through", || gateway.try_rows("SELECT n FROM out.twice") == Ok(json!([[42]])));
+    eventually("the change has come through", || {
+        gateway.try_rows("SELECT n FROM out.twice") == Ok(json!([[42]]))
+    });
     eventually("it has ended", || gateway.each("/v1/stale", "name") == json!(["out.public.asked"]));
     let started = gateway.call("POST /v1/task-runs", Value::Null)["items"].take();
     assert_eq!(started.as_array().unwrap().len(), 1);

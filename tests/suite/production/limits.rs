@@ -113,6 +113,62 @@ fn no_function_makes_more_than_the_process_can_hold() {
 }
 
 #[test]
+fn nor_does_any_constant_or_any_query_that_the_planner_would_multiply() {
+    let gateway = Gateway::start();
+    let chain = |step: &str, last: &str| {
+        let steps = (0..40).map(|at| format!(", a{} AS ({})", at + 1, step.replace('#', &format!("a{at}"))));
+        format!(
+            "WITH a0 AS (SELECT value AS x FROM generate_series(1, 2)){} SELECT {last}",
+            String::from_iter(steps)
+        )
+    };
+    let (two, huge) = ("FROM (VALUES (1), (2)) t(x)", 9_000_000_000_000_u64);
+    for sql in [
+        format!("SELECT approx_percentile_cont(x, 0.5, {huge}) {two}"),
+        format!("SELECT approx_percentile_cont_with_weight(x, 1, 0.5, {huge}) OVER () {two}"),
+        format!(
+            "SELECT sum(x) OVER (ORDER BY x ROWS BETWEEN 1 PRECEDING AND {} FOLLOWING) {two} LIMIT 1",
+            u64::MAX
+        ),
+        format!("SELECT arrow_cast(NULL, '{}Int32{}')", "List(".repeat(20_000), ")".repeat(20_000)),
+        "SELECT arrow_cast(NULL, 'FixedSizeList(2000000000, FixedSizeList(2000000, Int64))')".into(),
+        format!("SELECT NULL::int{}", "[]".repeat(3000)),
+        format!("SELECT {}x{} {two}", "coalesce(".repeat(45), ", x)".repeat(45)),
+        format!("SELECT {}x > 0{} {two}", "(".repeat(45), " BETWEEN false AND true)".repeat(45)),
+        chain("SELECT x FROM # UNION ALL SELECT x FROM #", "count(*) FROM a40"),
+        chain("SELECT x + x - x AS x FROM #", "x FROM a40 WHERE x > 0"),
+        chain("SELECT struct(x, x) AS x FROM #", "x IS NULL FROM a40"),
+    ] {
+        assert_eq!(gateway.fails(&sql).code, "too_large", "{sql:.200}");
+    }
+    gateway.fails("SELECT NULL::bigint[2000000000][2000000]").is("invalid_sql", &["takes no size"]);
+    assert_eq!(gateway.column(&format!("SELECT DISTINCT x {two} ORDER BY x LIMIT {huge}")), json!([1, 2]));
+    assert_eq!(gateway.column(&chain("SELECT x + x - x AS x FROM #", "x FROM a40")), json!([1, 2]));
+}
+
+#[test]
+fn nor_does_any_operator() {
+    let gateway = Gateway::with(&["--process-memory-limit", "500MB"]);
+    let long = "(SELECT repeat(CAST(value AS text), 200000) AS s, range(value * 9000) AS items FROM generate_series(1, 2))";
+    let copies = Vec::from_iter((0..200).map(|at| format!("s || '{at}' AS c{at}"))).join(", ");
+    for sql in [
+        format!("SELECT s, value FROM {long} a, generate_series(1, 100000)"),
+        format!("SELECT s FROM {long} a JOIN generate_series(1, 100000) b(n) ON length(s) % 2 = n % 2"),
+        format!("SELECT s, unnest(items) FROM {long}"),
+        format!("SELECT {copies} FROM (SELECT repeat(CAST(value AS text), 1000) AS s FROM generate_series(1, 8000))"),
+        "SELECT max(s) OVER () FROM (SELECT repeat('x', CASE WHEN value = 1 THEN 200000 ELSE 1 END) AS s FROM generate_series(1, 8000))".into(),
+        "SELECT value, count(*) OVER () FROM generate_series(1, 9000000000)".into(),
+    ] {
+        gateway.fails(&sql).is("out_of_memory", &["--process-memory-limit"]);
+    }
+    assert!(gateway.peak_memory() < 1500, "{} MiB", gateway.peak_memory());
+    assert_eq!(
+        gateway.column("SELECT count(*) FROM generate_series(1, 3) a, generate_series(1, 4) b"),
+        json!([12])
+    );
+}
+
+#[test]
 fn sigterm_lets_a_query_end_and_refuses_new_ones() {
     let database = Server::Postgres.database(
         "CREATE TABLE go (n int);
@@ -150,7 +206,7 @@ fn a_query_that_outlasts_the_grace_is_cancelled_at_its_source() {
         let query = threads.spawn(|| gateway.fails("SELECT n FROM db.slow"));
         eventually("it runs", || database.running("slow").len() == 1);
         gateway.signal("TERM");
-        query.join().unwrap().is("cancelled", &["shutting down"]);
+        query.join().unwrap().is("unavailable", &["shutting down"]);
     });
     assert!(gateway.exit().success());
     eventually("the source has stopped", || database.running("slow").is_empty());

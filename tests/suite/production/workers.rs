@@ -175,6 +175,7 @@ fn a_cancel_and_a_sources_limits_reach_its_workers() {
     relay.cut_after(100_000);
     cluster.fails("SELECT sum(n) FROM db.numbers").is("source_unreachable", &["db.public.numbers"]);
     relay.mend();
+    cluster.fails("SELECT repeat(CAST(n AS text), 100000000) FROM db.numbers").is("too_large", &["repeat"]);
     cluster.call("PATCH /v1/sources/db", json!({"options": {"max_rows": 1000, "statement_timeout": "3s"}}));
     cluster.fails("SELECT sum(n) FROM db.numbers").is("source_protected", &["max_rows"]);
     cluster.fails("SELECT sum(n) FROM db.slow").is("source_protected", &["statement_timeout"]);

@@ -84,7 +84,7 @@ struct Receipt {
     as_user: Option<String>,
     /// `token`, `oidc` or `kerberos`.
     signed_in_by: Option<String>,
-    /// `rest`, `postgres`, `flight` or `mcp`.
+    /// `rest`, `postgres`, `flight`, `mcp` or `task`.
     protocol: Option<String>,
     sql: String,
     params: Vec<Value>,

@@ -50,14 +50,15 @@ impl Demo {
         samples::write(&samples).context("cannot write the sample sources")?;
 
         let is_free = !self.once && std::net::TcpListener::bind(DEFAULT_LISTEN).is_ok();
-        let mut flags = Serve::default();
-        flags.listen = self.listen.or((!is_free).then(|| "127.0.0.1:0".into()));
-        (flags.pg_listen, flags.flight_listen) = (self.pg_listen, self.flight_listen);
-        (flags.data_dir, flags.allow_files, flags.log) = (
-            Some(folder.path().join("data")),
-            [self.allow_files, vec![samples.clone()]].concat(),
-            Some("warn".into()),
-        );
+        let flags = Serve {
+            listen: self.listen.or((!is_free).then(|| "127.0.0.1:0".into())),
+            pg_listen: self.pg_listen,
+            flight_listen: self.flight_listen,
+            data_dir: Some(folder.path().join("data")),
+            allow_files: [self.allow_files, vec![samples.clone()]].concat(),
+            log: Some("warn".into()),
+            ..Serve::default()
+        };
         let mut gateway = flags.settle()?;
         gateway.lake.admin_token = None;
         let serving = serve::start(gateway, more).await?;

@@ -29,6 +29,8 @@ pub use self::null_joins::NullJoins;
 pub use self::opaque::shielded;
 pub use self::zone::in_zone;
 
+const MOST_NESTED_TYPES: usize = 50;
+
 /// Makes SQL's `timestamp` count microseconds, as the sources do. Nanoseconds end in the year 2262. JSON and
 /// UUIDs are text, and a `float` is a double.
 #[derive(Debug)]
@@ -44,6 +46,18 @@ impl TypePlanner for SqlTypes {
             ast::DataType::JSON | ast::DataType::JSONB | ast::DataType::Uuid => DataType::Utf8,
             ast::DataType::Float(ExactNumberInfo::None | ExactNumberInfo::Precision(25..)) => {
                 DataType::Float64
+            }
+            ast::DataType::Array(ast::ArrayElemTypeDef::SquareBracket(_, Some(_))) => {
+                return Err(crate::Error::Invalid(
+                    "an array's type takes no size; write it like int[]".into(),
+                )
+                .into());
+            }
+            ast::DataType::Array(_) | ast::DataType::Struct(..)
+                if sql_type.to_string().matches(['[', '<']).count() > MOST_NESTED_TYPES =>
+            {
+                let why = format!("a type has more than the limit of {MOST_NESTED_TYPES} arrays and structs");
+                return Err(crate::Error::TooLarge(why).into());
             }
             _ => return Ok(None),
         };

@@ -11,27 +11,23 @@ use datafusion::logical_expr::{
     ColumnarValue, ReturnFieldArgs, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, Volatility,
 };
 
-use super::MOST_BYTES;
 use super::worst::{Worst, bytes_in};
+use super::{Ceiling, MOST_BYTES, PAST_CALL_LIMIT};
 use crate::Error;
-use crate::memory::resident_bytes;
 
-/// Below this, the process's memory is not looked at.
-const NOTABLE_BYTES: f64 = (4 << 20) as f64;
 pub const JOINED: &str = "joined";
 
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub struct Bounded {
     pub inner: Arc<ScalarUDF>,
     pub worst: Worst,
-    pub ceiling: usize,
+    pub ceiling: Ceiling,
 }
 
 impl Bounded {
     fn too_large(&self) -> datafusion::common::DataFusionError {
         let name = if self.name() == JOINED { "||" } else { self.name() };
-        Error::TooLarge(format!("{name} could make more than the limit of {} MiB at once", MOST_BYTES >> 20))
-            .into()
+        Error::TooLarge(format!("{name} {PAST_CALL_LIMIT} {} MiB at once", MOST_BYTES >> 20)).into()
     }
 
     /// The operands' rows are copied, since a slice of a list still counts all of its items.
@@ -76,10 +72,7 @@ impl ScalarUDFImpl for Bounded {
     fn invoke_with_args(&self, call: ScalarFunctionArgs) -> Result<ColumnarValue> {
         let (rows, worst) = (call.number_rows, self.worst.bytes(&call.args, call.number_rows)?);
         if worst <= MOST_BYTES as f64 {
-            if worst > NOTABLE_BYTES && resident_bytes().saturating_add(worst as usize) > self.ceiling {
-                let why = "the query's values need more memory than the gateway has free; make them shorter";
-                return Err(Error::OutOfMemory(why.into()).into());
-            }
+            self.ceiling.admit(worst)?;
             return self.inner.invoke_with_args(call);
         }
         if rows < 2 {

@@ -1,14 +1,17 @@
-//! A limit on what functions make. The engine's memory pool does not count that, and one call such as `repeat` could
-//! ask for more memory than the machine has.
+//! Limits on what the engine's memory pool does not count. One call such as `repeat`, or one batch of a join, could ask
+//! for more memory than the machine has.
 
 mod call;
+mod ceiling;
+mod planned;
+mod repeats;
 mod worst;
 
 use std::sync::Arc;
 
 use datafusion::arrow::datatypes::DataType;
 use datafusion::common::config::ConfigOptions;
-use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
+use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::common::{DFSchema, Result};
 use datafusion::logical_expr::expr_rewriter::NamePreserver;
 use datafusion::logical_expr::utils::merge_schema;
@@ -16,21 +19,22 @@ use datafusion::logical_expr::{BinaryExpr, Expr, ExprSchemable, LogicalPlan, Ope
 use datafusion::optimizer::AnalyzerRule;
 
 use self::call::{Bounded, JOINED, Joined};
+pub use self::ceiling::{Ceiling, resident_bytes};
+use self::planned::LONG_CONSTANT;
+pub use self::planned::{check_constants, check_inlining};
+pub use self::repeats::{Repeats, RepeatsExec, check_repeats};
 use self::worst::Worst;
-use crate::Error;
 
+/// Words by which a worker's refusals are known, which arrive as text.
+pub const PAST_CALL_LIMIT: &str = "could make more than the limit of";
+pub const PAST_CEILING: &str = "could take more memory than is free under --process-memory-limit";
 /// Of one call's result, for all the rows of a batch.
 const MOST_BYTES: usize = 256 << 20;
-/// A constant that is shorter adds little to a batch.
-const LONG_CONSTANT: usize = 256;
-/// Of the constants that are given to each of many rows.
-const MOST_REPEATED_BYTES: usize = 128 << 10;
 
 /// It follows the engine's coercion.
 #[derive(Clone, Copy, Debug)]
 pub struct Growth {
-    /// No large value is made while the process holds more memory than this.
-    pub ceiling: usize,
+    pub ceiling: Ceiling,
 }
 
 impl Growth {
@@ -107,32 +111,4 @@ impl AnalyzerRule for Growth {
         });
         Ok(rewritten?.data)
     }
-}
-
-/// For an optimized plan, whose constants have been worked out. Each is copied for every row of a batch.
-pub fn check_constants(plan: &LogicalPlan) -> Result<()> {
-    let checked = plan.apply_with_subqueries(|node| {
-        let is_repeated = node.inputs().iter().any(|input| input.max_rows().is_none_or(|rows| rows > 1));
-        if !is_repeated || matches!(node, LogicalPlan::Filter(_) | LogicalPlan::Join(_)) {
-            return Ok(TreeNodeRecursion::Continue);
-        }
-        let mut bytes = 0;
-        node.apply_expressions(|expr| {
-            expr.apply(|own| {
-                bytes +=
-                    own.as_literal().map(|own| own.size()).filter(|own| *own > LONG_CONSTANT).unwrap_or(0);
-                Ok(TreeNodeRecursion::Continue)
-            })
-        })?;
-        let why = format!(
-            "constants of more than {} KiB would be given to each of many rows",
-            MOST_REPEATED_BYTES >> 10
-        );
-        if bytes > MOST_REPEATED_BYTES {
-            Err(Error::TooLarge(why).into())
-        } else {
-            Ok(TreeNodeRecursion::Continue)
-        }
-    });
-    checked.map(drop)
 }

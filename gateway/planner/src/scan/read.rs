@@ -82,7 +82,7 @@ impl Read {
         if tables().any(|table| table.restricted) {
             cause = cause.redacted(|column| !tables().any(|table| table.hides(column)));
         }
-        Error::Source { name: self.first().name.source.clone(), table: self.name(), cause }
+        Error::Source { name: self.first().name.source.clone(), table: self.name(), cause: cause.into() }
     }
 
     pub fn policy_failure(&self) -> Error {

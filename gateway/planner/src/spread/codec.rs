@@ -25,6 +25,7 @@ use super::fetched::{FetchedExec, Leaf};
 use super::lease::Start;
 use super::relay::RelayExec;
 use crate::functions::Functions;
+use crate::growth::{Repeats, RepeatsExec};
 use crate::scan::{GuardedScanExec, Sieve};
 
 /// Names the functions of a plan, since datafusion-distributed asks no codec for one.
@@ -44,6 +45,9 @@ impl PhysicalExtensionCodec for Codec {
         out: &mut Vec<u8>,
         _: &dyn PhysicalProtoConverterExtension,
     ) -> Result<()> {
+        if let Some(own) = node.downcast_ref::<RepeatsExec>() {
+            return serde_json::to_writer(out, &own.repeats).map_err(|cause| exec_datafusion_err!("{cause}"));
+        }
         let scan = node.downcast_ref::<GuardedScanExec>().and_then(|own| own.ticket);
         let Some(ticket) = scan.or(node.downcast_ref::<RelayExec>().map(|own| own.ticket)) else {
             return not_impl_err!("workers have no {}", node.name());
@@ -56,12 +60,16 @@ impl PhysicalExtensionCodec for Codec {
     fn try_decode(
         &self,
         bytes: &[u8],
-        _: &[Node],
+        inputs: &[Node],
         _: &TaskContext,
         _: &dyn PhysicalProtoConverterExtension,
     ) -> Result<Node> {
-        let leaf = serde_json::from_slice(bytes).map_err(|cause| exec_datafusion_err!("{cause}"))?;
-        Ok(Arc::new(FetchedExec::new(leaf)))
+        let node = match inputs {
+            [input] => serde_json::from_slice::<Repeats>(bytes)
+                .map(|repeats| Arc::new(RepeatsExec { input: input.clone(), repeats }) as Node),
+            _ => serde_json::from_slice(bytes).map(|leaf| Arc::new(FetchedExec::new(leaf)) as Node),
+        };
+        node.map_err(|cause| exec_datafusion_err!("{cause}"))
     }
 
     fn try_encode_udf(&self, function: &ScalarUDF, _: &mut Vec<u8>) -> Result<()> {

@@ -75,7 +75,10 @@ impl Workshop {
             std::future::ready(())
         }));
         let batches = read(Lent { source, reports, is_closed: false }, *start, sieve, answered);
-        outlet.pour(batches, Demand(Some(demand))).await
+        tokio::select! {
+            poured = outlet.pour(batches, Demand(Some(demand))) => poured,
+            error = self.functions.growth.ceiling.passed() => Err(error),
+        }
     }
 }
 

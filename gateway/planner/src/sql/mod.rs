@@ -1,6 +1,7 @@
 //! The caller's SQL before the engine sees it: bounded, checked to be a read, and with every name resolved.
 
 mod arrows;
+mod bounds;
 mod distinct;
 mod formats;
 mod literals;
@@ -18,10 +19,11 @@ use std::collections::BTreeSet;
 
 use datafusion::sql::sqlparser::ast::{Expr, FunctionArg, FunctionArguments, Ident, ObjectName, Statement};
 
+pub use self::bounds::{MAX_COPIES, MAX_RELATIONS, MAX_TYPE_PARTS};
 pub use self::distinct::Headings;
 use self::literals::Numbered;
 use self::names::Resolver;
-pub use self::parse::{MAX_RELATIONS, MAX_SQL_BYTES, STACK_BYTES};
+pub use self::parse::{MAX_SQL_BYTES, STACK_BYTES};
 use self::tables::Tables;
 pub use self::typed::has_constants;
 use crate::{CatalogView, Error, Identity, Question, Result, TableName};

@@ -1,14 +1,12 @@
 //! Parsing, within limits that keep every later pass from overflowing its stack.
 
-use std::ops::ControlFlow;
-
-use datafusion::sql::sqlparser::ast::{Expr, Select, Statement, TableFactor, Visit, VisitMut, Visitor};
+use datafusion::sql::sqlparser::ast::{Expr, Statement, Visit, VisitMut};
 use datafusion::sql::sqlparser::dialect::GenericDialect;
 use datafusion::sql::sqlparser::keywords::Keyword;
 use datafusion::sql::sqlparser::parser::{Parser, ParserError};
 use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer, Whitespace};
 
-use super::arrows;
+use super::{arrows, bounds};
 use crate::{Error, Fault, Mistake, Result};
 
 pub const MAX_SQL_BYTES: usize = 1 << 20;
@@ -23,8 +21,6 @@ const MAX_NESTING: usize = 50;
 const RETRIED: &str =
     "ARRAY CASE CAST CEIL CONVERT EXTRACT FLOOR MAP NOT OVERLAY POSITION SAFE_CAST SUBSTR SUBSTRING TRY_CAST";
 const MAX_RETRIED: usize = 16;
-const MAX_DEPTH: usize = 500;
-pub const MAX_RELATIONS: usize = 500;
 
 /// The names under which these operators are parsed.
 pub const DISTINCT: &str = "IS DISTINCT FROM";
@@ -208,54 +204,7 @@ fn syntax_at(parser: &Parser<'_>) -> Error {
 }
 
 fn finished<T: Visit + VisitMut>(mut tree: T) -> Result<T> {
-    if let ControlFlow::Break(excess) = Visit::visit(&tree, &mut Bounds::default()) {
-        return Err(Error::TooLarge(excess));
-    }
+    bounds::check(&tree)?;
     arrows::restore(&mut tree);
     Ok(tree)
-}
-
-#[derive(Default)]
-struct Bounds {
-    depth: usize,
-    relations: usize,
-}
-
-impl Bounds {
-    fn relation(&mut self) -> ControlFlow<String> {
-        self.relations += 1;
-        match self.relations > MAX_RELATIONS {
-            true => ControlFlow::Break(format!(
-                "the SQL has more than the limit of {MAX_RELATIONS} tables and selects"
-            )),
-            false => ControlFlow::Continue(()),
-        }
-    }
-}
-
-impl Visitor for Bounds {
-    type Break = String;
-
-    fn pre_visit_expr(&mut self, _expr: &Expr) -> ControlFlow<String> {
-        self.depth += 1;
-        match self.depth > MAX_DEPTH {
-            true => ControlFlow::Break(format!(
-                "an expression chains more than the limit of {MAX_DEPTH} operators; use IN for a long list"
-            )),
-            false => ControlFlow::Continue(()),
-        }
-    }
-
-    fn post_visit_expr(&mut self, _expr: &Expr) -> ControlFlow<String> {
-        self.depth -= 1;
-        ControlFlow::Continue(())
-    }
-
-    fn pre_visit_select(&mut self, _select: &Select) -> ControlFlow<String> {
-        self.relation()
-    }
-
-    fn pre_visit_table_factor(&mut self, _table: &TableFactor) -> ControlFlow<String> {
-        self.relation()
-    }
 }
