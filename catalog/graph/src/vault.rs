@@ -1,7 +1,7 @@
 //! Secrets, encrypted in files beside the graph. Oxigraph never erases a string, so none may enter it.
 //!
-//! Only a new key changes a file. It is written before the commit that names it, and removed after the one that
-//! stops naming it.
+//! A file is written before the commit that names it, and removed after the one that stops naming it. In between,
+//! only a new key changes it.
 
 use std::collections::HashSet;
 use std::fs;
@@ -33,13 +33,14 @@ fn read_key(path: &Path) -> Result<XChaCha20Poly1305> {
         .map_err(|_| Error::file(path, "it is not a key; make one with `openssl rand -hex 32`"))
 }
 
-/// Without the drafts that a crash has left.
-fn names_in(folder: &Path) -> Vec<String> {
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    entries
-        .filter_map(|entry| entry.file_name().into_string().ok())
-        .filter(|own| !own.ends_with(".new"))
-        .collect()
+/// Without the drafts that a crash has left, or a file manager's own files.
+fn names_in(folder: &Path) -> Result<Vec<String>> {
+    let entries = fs::read_dir(folder).and_then(Iterator::collect::<std::io::Result<Vec<_>>>);
+    let names = entries
+        .map_err(|cause| Error::file(folder, cause))?
+        .into_iter()
+        .filter_map(|own| own.file_name().into_string().ok());
+    Ok(names.filter(|own| !own.ends_with(".new") && !own.starts_with('.')).collect())
 }
 
 pub struct Vault {
@@ -51,7 +52,7 @@ impl Vault {
     /// What an earlier key has sealed is sealed again. Each file has one key or the other, whenever this is stopped.
     pub fn open(directory: &DataDir, keys: &Keys) -> Result<Self> {
         let (folder, own_file) = (directory.folder(FOLDER)?, directory.path().join(KEY_FILE));
-        let (own, names) = (own_file.exists().then(|| read_key(&own_file)).transpose()?, names_in(&folder));
+        let (own, names) = (own_file.exists().then(|| read_key(&own_file)).transpose()?, names_in(&folder)?);
         let cipher = match (&keys.current, &own) {
             (Some(path), _) => read_key(path)?,
             (None, Some(own)) => own.clone(),

@@ -52,12 +52,13 @@ pub struct Rights {
     admin: bool,
     /// Why it cannot be read although it may be allowed.
     closed: Option<String>,
+    is_seen_through: bool,
     pub(crate) rules: Vec<Rule>,
 }
 
 impl Rights {
     pub(crate) fn new(rules: Vec<Rule>) -> Self {
-        Self { admin: false, closed: None, rules }
+        Self { admin: false, closed: None, is_seen_through: false, rules }
     }
 
     pub(crate) fn of_admin() -> Self {
@@ -71,6 +72,12 @@ impl Rights {
     /// For a resource through which data could be had that is hidden elsewhere. The reason is for stewards.
     pub fn close(&mut self, reason: String) {
         self.closed.get_or_insert(reason);
+    }
+
+    /// The rights on a base table, whose columns a view shows with no allow on them.
+    #[must_use]
+    pub fn seen_through(self) -> Self {
+        Self { is_seen_through: true, ..self }
     }
 
     pub fn closed(&self) -> Option<&str> {
@@ -102,7 +109,7 @@ impl Rights {
     pub fn sees_column(&self, column: &str) -> bool {
         let action = if self.may(Action::Read) { Action::Read } else { Action::Display };
         self.admin
-            || (self.allows(action).any(|allow| allow.covers(column))
+            || ((self.is_seen_through || self.allows(action).any(|allow| allow.covers(column)))
                 && !self.rules.iter().any(|rule| rule.hides(column)))
     }
 

@@ -9,6 +9,7 @@ mod csv;
 mod declared;
 mod delta;
 mod discover;
+mod error;
 mod format;
 mod guess;
 mod hdfs;

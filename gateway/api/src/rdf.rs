@@ -1,8 +1,7 @@
 //! Answers in RDF, which are written as they are sent.
 
-use std::io::{self, BufWriter, Write};
+use std::io::BufWriter;
 
-use axum::body::Bytes;
 use axum::http::{HeaderMap, header};
 use axum::response::{IntoResponse, Response};
 use tokio::sync::mpsc;
@@ -12,6 +11,7 @@ use vlake_lake::{Error, Part, Session};
 use crate::extract::{base_url, negotiate};
 use crate::problem::Answer;
 use crate::results;
+use vlake_lake::Pipe;
 
 pub const FORMATS: [(&str, ExportFormat); 3] = [
     ("text/turtle", ExportFormat::Turtle),
@@ -23,19 +23,6 @@ pub const FORMATS: [(&str, ExportFormat); 3] = [
 pub fn asked(headers: &HeaderMap) -> Option<ExportFormat> {
     let rdf = FORMATS.map(|(name, format)| (name, Some(format)));
     negotiate(headers, &[&[("application/json", None)], &rdf[..]].concat()).ok()??
-}
-
-struct Pipe(mpsc::Sender<Bytes>);
-
-impl Write for Pipe {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0.blocking_send(Bytes::copy_from_slice(bytes)).map_err(|_| io::ErrorKind::BrokenPipe)?;
-        Ok(bytes.len())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
 }
 
 pub async fn respond(session: Session, part: Part, headers: &HeaderMap) -> Answer<Response> {

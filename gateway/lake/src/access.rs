@@ -8,7 +8,7 @@ use vlake_graph::{Dataset, Source, User};
 use vlake_policy::{Action, Policy, Rights, Rules};
 
 use crate::datasets::actions;
-use crate::rights::{conditions, mask};
+use crate::expressions::{conditions, mask};
 use crate::{Code, Error, Result, Session};
 
 /// What a user gets, apart from which policies give it.

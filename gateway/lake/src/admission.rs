@@ -82,7 +82,12 @@ impl Admission {
         Ok(())
     }
 
-    pub fn join(&self, user: Uuid, lane: Lane) -> Result<Place> {
+    /// The queries of a write or a migration get no place. It is admitted as a whole, and holds its output's connection,
+    /// for which those ahead of it may be waiting.
+    pub fn join(&self, user: Uuid, protocol: &str, lane: Lane) -> Result<Option<Place>> {
+        if protocol == crate::tasks::PROTOCOL {
+            return Ok(None);
+        }
         self.require_open()?;
         let (line, lane) = (self.line(user), lane as usize);
         let ahead = line.lanes[lane].1.fetch_add(1, Ordering::Relaxed);
@@ -93,7 +98,7 @@ impl Admission {
             );
             Error::new(Code::TooManyRequests, why)
         };
-        (ahead < self.turns()[lane].max(self.limits.queries) + queue).then_some(place).ok_or_else(full)
+        (ahead < self.turns()[lane].max(self.limits.queries) + queue).then_some(Some(place)).ok_or_else(full)
     }
 
     /// How many queries have their turn, and how many others there are.

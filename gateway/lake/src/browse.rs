@@ -5,7 +5,7 @@ use vlake_metamodel::{Entity, EntityKind, EntityName, Variable, type_name};
 use vlake_planner::{TableName, VIEWS};
 use vlake_policy::{Action, Caller};
 
-use crate::rights::mask;
+use crate::expressions::mask;
 use crate::{Found, Result, SavedView, Session};
 
 /// A source, or the gateway's own views.

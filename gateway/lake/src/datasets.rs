@@ -13,8 +13,8 @@ use vlake_planner::HASH;
 use vlake_policy::{Action, Effect, Rights};
 
 use crate::door::table_name;
-use crate::queries::Run;
-use crate::rights::mask;
+use crate::expressions::mask;
+use crate::run::Run;
 use crate::{Answer, Code, Error, Question, Result, Rows, Session, names};
 
 /// A dataset as the caller may see it.

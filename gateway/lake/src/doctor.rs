@@ -4,28 +4,17 @@ use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use futures::TryStreamExt;
-use vlake_connector::{ErrorKind, Finding, Fit, Request, Verdict};
+use vlake_connector::{ErrorKind, Finding, Verdict};
 use vlake_graph::Source;
 use vlake_metamodel::{Entity, EntityKind, Metadata};
 use vlake_planner::Link;
 
+use crate::links::first_rows;
 use crate::{Code, Error, Result, Session};
 
 const PATIENCE: Duration = Duration::from_secs(60);
 /// Of tables that are read, and of names that are listed.
 const MOST_TABLES: usize = 10;
-
-/// The least read that shows that a table answers.
-pub(crate) async fn first_rows(link: &Link, entity: &Arc<Entity>) -> vlake_connector::Result<()> {
-    let whole = Request::Table(entity.clone());
-    let limited = Request::Limit { input: Arc::new(whole.clone()), rows: 1 };
-    let request = if link.source.accept(&limited) == Fit::Exact { limited } else { whole };
-    match link.source.splits(&request, 1).await?.into_iter().next() {
-        Some(split) => link.source.read(&request, split).try_next().await.map(drop),
-        None => Ok(()),
-    }
-}
 
 fn failed(check: &'static str, cause: &vlake_connector::Error) -> Finding {
     let cure = match cause.kind() {

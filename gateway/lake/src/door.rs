@@ -14,7 +14,7 @@ use vlake_policy::{Action, Rights};
 use vlake_receipts::{DatasetUse, PolicyUse};
 
 use crate::datasets::as_shown;
-use crate::rights::{conditions, mask};
+use crate::expressions::{conditions, mask};
 use crate::{Code, SavedView, Session};
 
 pub struct Door {

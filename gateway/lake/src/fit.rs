@@ -8,7 +8,7 @@ use vlake_metamodel::{Entity, type_name};
 use vlake_planner::HASH;
 use vlake_policy::{ADMINS, EVERYONE, Effect, Policy, Rule, Target};
 
-use crate::rights::{conditions, expression};
+use crate::expressions::{conditions, expression};
 use crate::{Error, Result, Session};
 
 /// A policy on a tag is tried on no more of its datasets. Any other that it does not fit is closed all the same.

@@ -9,7 +9,7 @@ use vlake_metamodel::{EntityKind, GRAPH_COLUMNS};
 use vlake_planner::Link;
 
 use crate::door::table_name;
-use crate::queries::Run;
+use crate::run::Run;
 use crate::{Code, Error, Found, Question, Result, Session};
 
 /// A query that has been checked, with its dataset.

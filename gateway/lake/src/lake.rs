@@ -20,14 +20,15 @@ use crate::links::Links;
 use crate::meaning::{Lexicon, Memo};
 use crate::monitoring::Monitoring;
 use crate::progress::Harvests;
-use crate::queries::Running;
 use crate::relationships::Discovery;
+use crate::run::Running;
 use crate::tasks::Runs;
 use crate::{ChangeRecord, Error, KafkaSettings, Result, background, consumer};
 
 /// In the data directory, if the gateway made the first administrator's token itself.
 pub const ADMIN_TOKEN_FILE: &str = "admin-token";
 pub(crate) const ADMIN: &str = "admin";
+pub(crate) const SPILL: &str = "spill";
 /// The folders whose files only grow.
 pub(crate) const LOGS: [&str; 4] = ["receipts", "changes", "task-runs", "dead-letters"];
 /// Each has a limit of memory of its own. Others wait their turn.
@@ -91,28 +92,25 @@ impl Lake {
     /// [`crate::STACK_BYTES`].
     pub fn open(directory: DataDir, registry: Registry, settings: Settings) -> Result<Arc<Self>> {
         // What a crash left of spilled rows must not outlive it.
-        std::fs::remove_dir_all(directory.folder("spill")?).map_err(Error::internal)?;
+        std::fs::remove_dir_all(directory.folder(SPILL)?).map_err(Error::internal)?;
         let catalog = Catalog::open(&directory, &settings.keys)?;
+        let [receipts, changes, task_runs, dead_letters] = LOGS;
         let lake = Arc::new(Self {
-            engine: Engine::new(
-                &directory.folder("spill")?,
-                settings.capacity.clone(),
-                &catalog.mask_key()?,
-            )?,
+            engine: Engine::new(&directory.folder(SPILL)?, settings.capacity.clone(), &catalog.mask_key()?)?,
             catalog,
             index: Index::open(&directory.folder("index")?)?,
             lexicon: Memo::default(),
             linker: Memo::default(),
-            dead_letters: DeadLetters(directory.folder("dead-letters")?),
+            dead_letters: DeadLetters(directory.folder(dead_letters)?),
             consuming: Consuming::default(),
             sparql_turns: tokio::sync::Semaphore::new(SPARQL_AT_ONCE).into(),
-            changes: Log::open(&directory.folder("changes")?),
+            changes: Log::open(&directory.folder(changes)?),
             oidc: settings.oidc.clone().map(Oidc::new).transpose()?,
             kerberos: settings.kerberos_principal.clone().map(Kerberos::new).transpose()?,
             links: Links::new(registry),
-            receipts: Log::open(&directory.folder("receipts")?),
+            receipts: Log::open(&directory.folder(receipts)?),
             running: Running::default(),
-            tasks: Runs::open(&directory.folder("task-runs")?),
+            tasks: Runs::open(&directory.folder(task_runs)?),
             harvests: Harvests::default(),
             discovery: Discovery::default(),
             admission: Admission::new(settings.user_limits),

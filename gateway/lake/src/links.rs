@@ -3,10 +3,13 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use futures::TryStreamExt;
 use parking_lot::Mutex;
 use uuid::Uuid;
 use vlake_connector::{Address, ExposeSecret, Registry, Result, SourceConfig};
+use vlake_connector::{Fit, Request};
 use vlake_graph::{Snapshot, Source};
+use vlake_metamodel::Entity;
 use vlake_planner::{Gate, Link};
 
 pub struct Links {
@@ -132,5 +135,16 @@ impl Links {
 fn disconnect(open: Option<Open>) {
     if let Some(open) = open {
         tokio::spawn(async move { open.source.disconnect().await });
+    }
+}
+
+/// The least read that shows that a table answers.
+pub async fn first_rows(link: &Link, entity: &Arc<Entity>) -> vlake_connector::Result<()> {
+    let whole = Request::Table(entity.clone());
+    let limited = Request::Limit { input: Arc::new(whole.clone()), rows: 1 };
+    let request = if link.source.accept(&limited) == Fit::Exact { limited } else { whole };
+    match link.source.splits(&request, 1).await?.into_iter().next() {
+        Some(split) => link.source.read(&request, split).try_next().await.map(drop),
+        None => Ok(()),
     }
 }

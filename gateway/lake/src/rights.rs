@@ -3,40 +3,14 @@
 use std::sync::Arc;
 
 use uuid::Uuid;
-use vlake_graph::{Head, Shown, Source};
+use vlake_graph::{Head, Source};
 use vlake_metamodel::Overlap;
-use vlake_planner::Expression;
-use vlake_policy::{Action, Effect, Rights, Rule};
+use vlake_policy::{Action, Effect, Rights};
 
+use crate::expressions::conditions;
 use crate::{Result, Session};
 
 type Visible = (Arc<Source>, Arc<Head>, Rights);
-
-/// A filter holds once for each column that has its tag. One that has lost its condition hides every row.
-pub(crate) fn conditions(filter: &Rule) -> Vec<Expression> {
-    let on = |column| Expression { column, ..expression(filter, "false") };
-    match &filter.columns {
-        Some(columns) => columns.iter().cloned().map(Some).map(on).collect(),
-        None => vec![on(None)],
-    }
-}
-
-/// Two masks that meet give NULL.
-pub(crate) fn mask(rights: &Rights, column: &str) -> Option<Expression> {
-    match rights.masks(column)[..] {
-        [] => None,
-        [only] => Some(expression(only, "null")),
-        _ => Some(Expression { sql: "null".into(), ..Expression::default() }),
-    }
-}
-
-pub(crate) fn expression(rule: &Rule, otherwise: &str) -> Expression {
-    Expression {
-        sql: rule.policy.expression.as_deref().unwrap_or(otherwise).into(),
-        column: None,
-        via: rule.via.as_ref().map(|via| (via.base.clone(), via.copies.clone())),
-    }
-}
 
 impl Session {
     pub(crate) fn rights(&self, source: &Source, head: &Head) -> Result<Rights> {
@@ -77,12 +51,6 @@ impl Session {
         Ok(rights)
     }
 
-    /// Why these rights on a written table would show too much, unless a steward has released it.
-    fn overreach(&self, rights: &Rights, head: &Head, depth: usize) -> Result<Option<String>> {
-        let making = head.facts.making.as_ref().filter(|_| !rights.is_trusted(&head.trusted_state()));
-        making.map_or(Ok(None), |own| self.widening(rights, own, depth))
-    }
-
     fn carry(
         &self,
         source: &Source,
@@ -91,7 +59,7 @@ impl Session {
         rights: &mut Rights,
         depth: usize,
     ) -> Result<()> {
-        let theirs = self.rules.rights(&base.resource(source));
+        let theirs = self.rules.rights(&base.resource(source)).seen_through();
         // A view of a written table is no way round what closes that.
         self.overreach(&theirs, base, depth)?.into_iter().for_each(|reason| rights.close(reason));
         if base.id == head.id || !theirs.is_restricted() {
@@ -115,40 +83,16 @@ impl Session {
         Ok(())
     }
 
-    pub(crate) fn shown_by(&self, head: &Head) -> Result<Option<Shown>> {
-        let bases = match &head.overlap {
-            Overlap::With(names) if names.is_empty() => return Ok(None),
-            Overlap::With(names) => {
-                let find = |name| self.lake.catalog.exactly(&self.snapshot, head.source, name).transpose();
-                Some(names.iter().filter_map(find).map(|own| Ok(own?.id)).collect::<Result<_>>()?)
-            }
-            Overlap::Untraced => None,
-        };
-        Ok(Some(Shown { digest: head.digest.clone(), bases }))
-    }
-
-    /// Whether a view has been dropped or changed since it showed datasets that the caller is now restricted on.
-    pub(crate) fn has_shed_restrictions(&self, source: &Source, head: &Head, shown: &Shown) -> Result<bool> {
-        if head.removed_at.is_none() && head.digest == shown.digest {
-            return Ok(false);
-        }
-        let Some(bases) = &shown.bases else {
-            return Ok(self.restricted_in(source)?.iter().any(|id| *id != head.id));
-        };
-        let mut ids = Vec::from_iter(bases.iter().copied());
-        for id in bases {
-            ids.extend(self.lake.catalog.successor(&self.snapshot, *id)?.map(|own| own.id));
-        }
-        Ok(!self.restricted_among(ids.into_iter().filter(|id| *id != head.id))?.is_empty())
-    }
-
     /// The names of the datasets that this one may have been, and that the caller was restricted on.
     pub(crate) fn restricted_formers(&self, head: &Head) -> Result<Vec<String>> {
         let formers = self.restricted_among(head.formerly.iter().copied())?;
         Ok(formers.iter().map(|(source, former)| source.qualify(&former.name)).collect())
     }
 
-    fn restricted_among(&self, ids: impl Iterator<Item = Uuid>) -> Result<Vec<(&Source, Arc<Head>)>> {
+    pub(crate) fn restricted_among(
+        &self,
+        ids: impl Iterator<Item = Uuid>,
+    ) -> Result<Vec<(&Source, Arc<Head>)>> {
         let mut found = Vec::new();
         for head in ids.filter_map(|id| self.lake.catalog.head(&self.snapshot, id).transpose()) {
             let head = head?;
@@ -165,7 +109,7 @@ impl Session {
     }
 
     /// Only a dataset whose bases cannot be traced needs this, which may look at all of a source's.
-    fn restricted_in(&self, source: &Source) -> Result<Vec<Uuid>> {
+    pub(crate) fn restricted_in(&self, source: &Source) -> Result<Vec<Uuid>> {
         if let Some(known) = self.restricted.lock().get(&source.id) {
             return Ok(known.clone());
         }

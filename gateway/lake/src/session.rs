@@ -9,7 +9,7 @@ use uuid::Uuid;
 use vlake_graph::{Snapshot, User};
 use vlake_policy::{Action, Effect, Rules};
 
-use crate::queries::Run;
+use crate::run::Run;
 use crate::{Code, Error, Lake, Result, lake};
 
 #[derive(Clone)]
@@ -89,6 +89,10 @@ impl Session {
 
     pub fn is_admin(&self) -> bool {
         self.user.caller.is_admin()
+    }
+
+    pub(crate) fn source_now(&self, id: uuid::Uuid) -> Result<Arc<vlake_graph::Source>> {
+        self.snapshot.source_by_id(id).cloned().ok_or_else(crate::sources::deleted)
     }
 
     /// The same caller, seeing the catalog as it is now.

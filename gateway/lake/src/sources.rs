@@ -45,7 +45,7 @@ pub(crate) fn of_setup(cause: vlake_connector::Error) -> Error {
     Error::new(code, cause.to_string())
 }
 
-fn deleted() -> Error {
+pub(crate) fn deleted() -> Error {
     Error::new(Code::NotFound, "the source has been deleted")
 }
 

@@ -2,8 +2,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use datafusion::arrow::datatypes::{DataType, SchemaRef};
-use datafusion::execution::memory_pool::GreedyMemoryPool;
-use datafusion::execution::runtime_env::{RuntimeEnv, RuntimeEnvBuilder};
+use datafusion::execution::runtime_env::RuntimeEnv;
 use datafusion::execution::{FunctionRegistry, SessionState, SessionStateBuilder, TaskContext};
 use datafusion::logical_expr::{LogicalPlan, LogicalPlanBuilder, ScalarUDF};
 use datafusion::optimizer::{Analyzer, Optimizer};
@@ -16,19 +15,15 @@ use crate::door::{Tables, headed};
 use crate::exactness::{Exactness, NullJoins, SqlTypes, in_zone};
 use crate::explain::Explanation;
 use crate::functions::Functions;
-use crate::growth::Ceiling;
 use crate::heavy::Heavy;
 use crate::memory::QueryPool;
 use crate::plan::Plan;
 use crate::scan::{KeyedHash, Restrictions};
+use crate::setup::{configure, context_with, runtime};
 use crate::{
     CatalogView, Cluster, Description, Error, Expression, Identity, MemoryLimits, Origins, Question, Result,
     json, parameters,
 };
-
-/// Up to this size, the side of a join that is kept in memory is one table that all threads search. A larger one
-/// is divided among them, and so is the other side.
-const SHARED_JOIN_BYTES: usize = 32 << 20;
 
 pub struct Engine {
     /// It has no tables. Each query gets a copy with the tables that it names.
@@ -135,6 +130,7 @@ impl Engine {
             self.base.config().clone(),
             Arc::new(RuntimeEnv { memory_pool, ..RuntimeEnv::clone(shared) }),
         )
+        .into()
     }
 
     /// What the joins, sorts and aggregates of all queries hold now.
@@ -193,37 +189,4 @@ impl Engine {
 fn analyzed(tables: &Tables<'_>, plan: LogicalPlan) -> Result<LogicalPlan> {
     crate::growth::check_inlining(&plan)?;
     Ok(tables.state.analyzer().execute_and_check(plan, tables.state.config_options(), |_, _| {})?)
-}
-
-/// The same for a gateway and its workers.
-pub fn configure(config: &mut SessionConfig, memory: MemoryLimits) {
-    config.set_extension(Arc::new(Ceiling(memory.process)));
-    config.options_mut().execution.time_zone = Some("UTC".into());
-    // Older Arrow clients cannot read string views.
-    config.options_mut().sql_parser.map_string_types_to_utf8view = false;
-    let optimizer = &mut config.options_mut().optimizer;
-    optimizer.expand_views_at_output = true;
-    // The sides of joins are chosen in `federate`, and keys go to sources by its means.
-    optimizer.join_reordering = false;
-    optimizer.enable_dynamic_filter_pushdown = false;
-    optimizer.enable_join_dynamic_filter_pushdown = false;
-    // It sets memory aside for as many groups as the LIMIT says.
-    optimizer.enable_topk_aggregation = false;
-    optimizer.hash_join_single_partition_threshold = SHARED_JOIN_BYTES;
-    // Each sort sets this much aside before its first row.
-    let set_aside = &mut config.options_mut().execution.sort_spill_reservation_bytes;
-    *set_aside = (memory.query.min(memory.gateway) / 8).min(*set_aside);
-    // A count that a source gives is declared nullable, as all its columns are.
-    config.options_mut().execution.skip_physical_aggregate_schema_check = true;
-}
-
-pub fn runtime(spill_folder: &Path, memory: MemoryLimits) -> Result<Arc<RuntimeEnv>> {
-    let runtime = RuntimeEnvBuilder::new().with_memory_pool(Arc::new(GreedyMemoryPool::new(memory.gateway)));
-    Ok(runtime.with_temp_file_path(spill_folder).build_arc()?)
-}
-
-/// A plan holds the functions that it calls, so its context needs none.
-pub fn context_with(config: SessionConfig, runtime: Arc<RuntimeEnv>) -> Arc<TaskContext> {
-    let (scalar, higher_order, aggregate, window) = Default::default();
-    Arc::new(TaskContext::new(None, String::new(), config, scalar, higher_order, aggregate, window, runtime))
 }

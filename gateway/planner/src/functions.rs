@@ -6,6 +6,7 @@ use std::sync::Arc;
 use datafusion::common::{Result, not_impl_datafusion_err};
 use datafusion::execution::{FunctionRegistry, SessionStateDefaults};
 use datafusion::logical_expr::ScalarUDF;
+use datafusion::prelude::SessionConfig;
 
 use crate::growth::{Ceiling, Growth};
 use crate::scan::KeyedHash;
@@ -13,7 +14,7 @@ use crate::{MemoryLimits, exactness, json};
 
 #[derive(Clone)]
 pub struct Functions {
-    /// Those of SQL.
+    /// Those of SQL and of its operators.
     named: Arc<HashMap<String, Arc<ScalarUDF>>>,
     pub growth: Growth,
     mask_key: Arc<[u8]>,
@@ -26,7 +27,16 @@ pub fn own() -> impl Iterator<Item = Arc<ScalarUDF>> {
 
 impl Functions {
     pub fn new(memory: MemoryLimits, mask_key: &[u8]) -> Self {
-        let all = SessionStateDefaults::default_scalar_functions().into_iter().chain(own());
+        let mut config = SessionConfig::new();
+        crate::setup::configure(&mut config, memory);
+        // The type of some depends on the time zone.
+        let configured =
+            |own: Arc<ScalarUDF>| own.inner().with_updated_config(config.options()).map_or(own, Arc::new);
+        let all = SessionStateDefaults::default_scalar_functions()
+            .into_iter()
+            .map(configured)
+            .chain(own())
+            .chain(json::of_operators());
         let growth = Growth { ceiling: Ceiling(memory.process) };
         Self {
             named: Arc::new(all.map(|own| (own.name().into(), own)).collect()),

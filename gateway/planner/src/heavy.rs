@@ -12,12 +12,14 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 use tokio::task::JoinSet;
 
 use crate::growth::Ceiling;
-use crate::scan::{GuardedScanExec, acquire};
+use crate::scan::GuardedScanExec;
+use crate::tasks::{acquire, finish};
 use crate::{Error, Result, STACK_BYTES};
 
 /// These give no more rows than they take.
-const LIGHT: [&str; 13] = [
+const LIGHT: [&str; 17] = [
     "AggregateExec",
+    "BoundedWindowAggExec",
     "CoalesceBatchesExec",
     "CoalescePartitionsExec",
     "CooperativeExec",
@@ -28,8 +30,11 @@ const LIGHT: [&str; 13] = [
     "PlaceholderRowExec",
     "ProjectionExec",
     "RepartitionExec",
+    "RepeatsExec",
     "SortExec",
     "SortPreservingMergeExec",
+    "UnionExec",
+    "WindowAggExec",
 ];
 
 /// Whether it reads few rows, and joins nothing.
@@ -103,12 +108,4 @@ impl Drop for Heavy {
     fn drop(&mut self) {
         self.runtime.take().into_iter().for_each(Runtime::shutdown_background);
     }
-}
-
-/// Until all have ended well, or one has failed.
-pub async fn finish(tasks: &mut JoinSet<Result<()>>) -> Result<()> {
-    while let Some(ended) = tasks.join_next().await {
-        ended.map_err(|_| Error::Internal("the query stopped unexpectedly".into()))??;
-    }
-    Ok(())
 }

@@ -24,8 +24,10 @@ mod parameters;
 mod plan;
 mod question;
 mod scan;
+mod setup;
 mod spread;
 mod sql;
+mod tasks;
 mod trace;
 mod view;
 

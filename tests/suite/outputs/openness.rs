@@ -259,3 +259,23 @@ fn a_table_that_is_made_from_a_view_stays_closed_when_that_is_dropped_or_changed
         assert_eq!(bo.column("SELECT * FROM out.t"), json!(["sesame"]), "{change}");
     }
 }
+
+#[test]
+fn a_view_of_a_written_table_is_closed_to_one_who_is_allowed_only_the_view() {
+    let (gateway, mart) = (with_folder(), Server::Postgres.database(""));
+    output(&gateway, "mart", &mart.url);
+    let ana = gateway.user("ana");
+    allow(&gateway, "hr", "ana", &["read"], "hr");
+    let on = json!({"dataset": "hr.staff"});
+    gateway.policy(
+        "mask",
+        json!({"effect": "mask", "to": ["ana"], "on": on, "columns": ["email"], "mask": "null"}),
+    );
+    write(&gateway, "SELECT id, email FROM hr.staff", "mart.t");
+    mart.run("CREATE VIEW v AS TABLE t");
+    gateway.harvest("mart");
+    gateway.policy("view", json!({"effect": "allow", "to": ["ana"], "on": {"dataset": "mart.v"}}));
+    assert_lacks(&ana.fails("SELECT email FROM mart.v").detail, &["ana@a.test"]);
+    gateway.call("DELETE /v1/policies/mask", Value::Null);
+    assert_eq!(ana.column("SELECT email FROM mart.v WHERE id = 1"), json!(["ana@a.test"]));
+}

@@ -29,6 +29,14 @@ fn a_users_large_queries_queue_and_hold_up_no_small_one() {
     let gateway = Gateway::with(&["--user-queries", "3", "--user-queue", "1"]);
     gateway.source("db", &database.url, json!({"max_connections": 3, "pushdown": true}));
     gateway.policy("read", json!({"effect": "allow", "to": ["*"], "on": {"source": "db"}}));
+    gateway.call(
+        "POST /v1/sources",
+        json!({"name": "out", "url": format!("file://{}", gateway.file("").display()), "role": "output"}),
+    );
+    gateway.policy(
+        "write",
+        json!({"effect": "allow", "to": ["*"], "actions": ["modify"], "on": {"source": "out"}}),
+    );
     let (heavy, other) = (gateway.user("heavy"), gateway.user("other"));
     let stuck = "SELECT count(*) FROM db.slow JOIN generate_series(1, 5) ON n = value * 2";
     thread::scope(|threads| {
@@ -49,6 +57,9 @@ fn a_users_large_queries_queue_and_hold_up_no_small_one() {
             assert_eq!(user.column("SELECT n FROM db.numbers WHERE n = 7"), json!([7]));
         }
         assert_eq!(other.column("SELECT count(*) FROM generate_series(1, 1000)"), json!([1000]));
+        let write = json!({"sql": "SELECT value FROM generate_series(1, 3)", "into": "out.t"});
+        let run = format!("/v1/task-runs/{}", heavy.call("POST /v1/writes", write)["id"].as_str().unwrap());
+        eventually("a write has passed the queue", || heavy.get(&run)["state"] == "succeeded");
         cancel_all(&gateway);
         queries.into_iter().for_each(|own| assert_eq!(own.join().unwrap().code, "cancelled"));
     });
@@ -110,6 +121,13 @@ fn no_function_makes_more_than_the_process_can_hold() {
     let within = "SELECT sum(length(repeat('ab', CASE WHEN value = 5 THEN 1000000 ELSE 1 END))), count(s || s || '!'), max(s || s)
                   FROM (SELECT value, CAST(nullif(value, 3) AS text) AS s FROM generate_series(1, 9000))";
     assert_eq!(gateway.rows(within), json!([[2_000_000 + 2 * 8999, 8999, "999999"]]));
+    let gaps = "SELECT unnest(generate_series(before + 1, value - 1))
+                FROM (SELECT value, lag(value) OVER (ORDER BY value) AS before FROM generate_series(900000000, 900000002, 2))";
+    assert_eq!(gateway.column(gaps), json!([900_000_001]));
+    assert_eq!(
+        gateway.column("SELECT length(replace(repeat('x', 100000) || '#', '#', repeat('y', 100000)))"),
+        json!([200_000])
+    );
 }
 
 #[test]

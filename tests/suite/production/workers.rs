@@ -54,6 +54,30 @@ fn workers_read_each_kind_of_source_and_join_across_them() {
 }
 
 #[test]
+fn functions_mean_the_same_on_a_worker() {
+    let (database, cluster) = (Server::Postgres.database(""), Cluster::of(2));
+    database.numbers(
+        5,
+        ", jsonb_build_object('a', n) AS doc, '2024-02-29 12:00Z'::timestamptz + n * interval '1 day' AS at",
+    );
+    cluster.source("db", &database.url, json!({"pushdown": false}));
+    cluster.source("kept", &database.url, json!({"pushdown": false, "workers": false}));
+    for value in [
+        "to_timestamp(n)",
+        "to_timestamp_millis(n)",
+        "doc ->> 'a'",
+        "date_trunc('month', at)",
+        "at::text || n::text",
+        "at < now()",
+    ] {
+        let rows = |source| {
+            cluster.rows(&format!("SELECT {value}, count(*) FROM {source}.numbers GROUP BY 1 ORDER BY 1"))
+        };
+        assert_eq!(cluster.counting(|| rows("db")), (rows("kept"), 5), "{value}");
+    }
+}
+
+#[test]
 fn small_queries_and_sources_that_are_not_for_workers_stay_on_the_gateway() {
     let (database, cluster) = (Server::Postgres.database(""), Cluster::with(1, &["--worker-rows", "10000"]));
     database.numbers(20_000, "");

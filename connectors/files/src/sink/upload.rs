@@ -15,7 +15,7 @@ use vlake_connector::{Error, Result, SourceConfig, Staged, blocking};
 
 use crate::hdfs::{self, Hdfs};
 use crate::layout;
-use crate::store::{self, Store};
+use crate::store::Store;
 
 /// An object store takes 10,000 parts, so this allows a file of 160 GB.
 const PART_BYTES: usize = 16 << 20;
@@ -46,7 +46,7 @@ fn unwritten(cause: io::Error) -> Error {
 }
 
 fn of_store(cause: object_store::Error) -> Error {
-    store::failure(cause).quoting("while writing")
+    crate::error::failure(cause).quoting("while writing")
 }
 
 impl Target {

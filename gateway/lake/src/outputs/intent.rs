@@ -15,7 +15,7 @@ use vlake_graph::{Head, Making, Role, Run, now, write_private};
 use vlake_metamodel::EntityName;
 
 use crate::lake::blocking;
-use crate::{Code, Error, Lake, Result, TaskRun};
+use crate::{Error, Lake, Result, TaskRun};
 
 const FOLDER: &str = "intents";
 const PAUSE: Duration = Duration::from_secs(30);
@@ -58,8 +58,12 @@ impl Lake {
         // A run that is cancelled while it waits must not leave this half done.
         let take = async move {
             let turn = lake.tasks.turn(source).await;
-            if let Ok(text) = tokio::fs::read(lake.intent_of(source)?).await {
-                lake.finish(source, serde_json::from_slice(&text).map_err(Error::internal)?).await?;
+            match tokio::fs::read(lake.intent_of(source)?).await {
+                Ok(text) => {
+                    drop(lake.finish(source, serde_json::from_slice(&text).map_err(Error::internal)?).await?)
+                }
+                Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => {}
+                Err(cause) => return Err(Error::internal(cause)),
             }
             Ok(turn)
         };
@@ -90,7 +94,7 @@ impl Lake {
         self.catalog.commit(|change| {
             let snapshot = self.catalog.snapshot();
             let source = snapshot.source_by_id(source);
-            let source = source.ok_or_else(|| Error::new(Code::NotFound, "the source has been deleted"))?;
+            let source = source.ok_or_else(crate::sources::deleted)?;
             let Some(old) = change.exactly(source, &written.table)?.filter(|own| own.removed_at.is_none())
             else {
                 return Ok(None);

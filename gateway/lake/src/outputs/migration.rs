@@ -12,8 +12,8 @@ use vlake_policy::Action;
 
 use super::Write;
 use super::checksum::Checksum;
-use crate::doctor::first_rows;
 use crate::door::table_name;
+use crate::links::first_rows;
 use crate::tasks::{Kind, Live, Origin};
 use crate::{Code, Error, Question, Result, Session, TaskRun};
 

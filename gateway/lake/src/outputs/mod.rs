@@ -1,4 +1,4 @@
-//! Writing a query's answer to an output source, and deleting what is there.
+//! Writing a query's answer to an output source.
 //!
 //! The rows are staged where nobody sees them. The catalog then learns what they are made from, and only after
 //! that are they published and harvested. So no crash leaves a table without its restrictions.
@@ -6,6 +6,7 @@
 mod announce;
 mod checksum;
 mod draft;
+mod erase;
 mod intent;
 mod migration;
 mod openness;
@@ -18,7 +19,6 @@ use vlake_connector::Sink;
 use vlake_graph::{Head, Source, now};
 use vlake_metamodel::EntityName;
 use vlake_planner::Link;
-use vlake_policy::Action;
 use vlake_telemetry::Stage;
 
 pub(crate) use self::draft::Draft;
@@ -122,6 +122,9 @@ impl Session {
         let failed = self.fault_of(&draft.source, format!("writing {name}"));
         live.enter("writing");
         let stage = async {
+            // Two that each held the only connection to the other's input would wait for ever.
+            let _alone =
+                if link.gate.cap() == 1 { Some(self.lake.tasks.turn(uuid::Uuid::nil()).await) } else { None };
             let connection = link.gate.enter().await?;
             let answer = self.query(write.question.clone()).await?.answer;
             live.update(|run| run.query = Some(answer.id));
@@ -177,69 +180,5 @@ impl Session {
             own.warnings.extend((!is_as_written).then(|| warning.into()));
         });
         Ok(head)
-    }
-
-    pub(crate) fn source_now(&self, id: uuid::Uuid) -> Result<Arc<Source>> {
-        self.snapshot
-            .source_by_id(id)
-            .cloned()
-            .ok_or_else(|| Error::new(Code::NotFound, "the source has been deleted"))
-    }
-
-    /// Fails for a table from which a migrated dataset is read.
-    pub(crate) fn require_unneeded(&self, head: &Head, name: &str) -> Result<()> {
-        let why =
-            || format!("a dataset that was migrated is read from {name}; take that migration back first");
-        self.lake
-            .catalog
-            .served_by(&self.snapshot, head)?
-            .map_or(Ok(()), |_| Err(Error::new(Code::Conflict, why())))
-    }
-
-    /// Deletes a table or a file of an output source, and takes it out of the catalog.
-    pub async fn erase(&self, key: String) -> Result<()> {
-        let find = move |session: &Self| {
-            let (source, dataset) = session.whole_dataset(&key)?;
-            session.require(Action::Delete, "delete", &source, &dataset.head)?;
-            sink(&source, &session.link(&source)?)?;
-            session
-                .require_unneeded(&dataset.head, &source.qualify(&dataset.head.name))
-                .map(|()| (source, dataset))
-        };
-        let (source, _) = self.clone().blocking(find.clone()).await?;
-        let _turn = self.lake.output_turn(source.id).await?;
-        let (source, dataset) = self.current()?.blocking(find).await?;
-        self.delete_content(&source, &dataset).await
-    }
-
-    async fn delete_content(&self, source: &Arc<Source>, dataset: &Arc<vlake_graph::Dataset>) -> Result<()> {
-        let (link, name) = (self.link(source)?, source.qualify(&dataset.head.name));
-        let table = crate::door::table_name(source, &dataset.head).in_quotes();
-        let (run, own, source, dataset) = (
-            crate::queries::Run::new(self, &format!("DROP TABLE {table}"), &[]),
-            source.clone(),
-            source.clone(),
-            dataset.clone(),
-        );
-        let (failed, id, home) =
-            (self.fault_of(&source, format!("deleting {name}")), dataset.head.id, source.id);
-        self.lake.catalog.require_room()?;
-        self.lake.intend(home, None).await?;
-        let delete = async move {
-            let _connection = link.gate.enter().await?;
-            sink(&own, &link)?.delete(&dataset.entity).await.map_err(failed)
-        };
-        run.start(futures::stream::once(delete).boxed(), None, |()| (0, 0))?
-            .items
-            .try_collect::<()>()
-            .await?;
-        let forget = move |session: &Self| {
-            session.commit(|_, change| match change.head(id)?.filter(|own| own.removed_at.is_none()) {
-                Some(head) => Ok(change.remove_dataset(&head, &source)?),
-                None => Ok(()),
-            })
-        };
-        self.clone().blocking(forget).await?;
-        self.lake.drop_intent(home).await
     }
 }

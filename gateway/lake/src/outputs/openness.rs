@@ -2,10 +2,11 @@
 //! is refused, and the table is closed to anyone for whom that comes to be so later.
 
 use uuid::Uuid;
-use vlake_graph::{Head, Input, Making, Source};
+use vlake_graph::{Head, Input, Making, Shown, Source};
+use vlake_metamodel::Overlap;
 use vlake_policy::{Action, Rights};
 
-use crate::rights::mask;
+use crate::expressions::mask;
 use crate::{Code, Error, Result, Session};
 
 /// How many written tables may lie behind one, each as often as it is reached, and in how long a row.
@@ -49,6 +50,39 @@ fn excess(own: &Rights, theirs: &Rights, input: &Input) -> Option<String> {
 }
 
 impl Session {
+    /// Why these rights on a written table would show too much, unless a steward has released it.
+    pub(crate) fn overreach(&self, rights: &Rights, head: &Head, depth: usize) -> Result<Option<String>> {
+        let making = head.facts.making.as_ref().filter(|_| !rights.is_trusted(&head.trusted_state()));
+        making.map_or(Ok(None), |own| self.widening(rights, own, depth))
+    }
+
+    pub(super) fn shown_by(&self, head: &Head) -> Result<Option<Shown>> {
+        let bases = match &head.overlap {
+            Overlap::With(names) if names.is_empty() => return Ok(None),
+            Overlap::With(names) => {
+                let find = |name| self.lake.catalog.exactly(&self.snapshot, head.source, name).transpose();
+                Some(names.iter().filter_map(find).map(|own| Ok(own?.id)).collect::<Result<_>>()?)
+            }
+            Overlap::Untraced => None,
+        };
+        Ok(Some(Shown { digest: head.digest.clone(), bases }))
+    }
+
+    /// Whether a view has been dropped or changed since it showed datasets that the caller is now restricted on.
+    fn has_shed_restrictions(&self, source: &Source, head: &Head, shown: &Shown) -> Result<bool> {
+        if head.removed_at.is_none() && head.digest == shown.digest {
+            return Ok(false);
+        }
+        let Some(bases) = &shown.bases else {
+            return Ok(self.restricted_in(source)?.iter().any(|id| *id != head.id));
+        };
+        let mut ids = Vec::from_iter(bases.iter().copied());
+        for id in bases {
+            ids.extend(self.lake.catalog.successor(&self.snapshot, *id)?.map(|own| own.id));
+        }
+        Ok(!self.restricted_among(ids.into_iter().filter(|id| *id != head.id))?.is_empty())
+    }
+
     /// Why the caller must not read a written table with these rights, if they must not.
     pub(crate) fn widening(&self, own: &Rights, making: &Making, depth: usize) -> Result<Option<String>> {
         for input in &making.inputs {

@@ -17,7 +17,7 @@ use vlake_policy::{Action, Rights};
 pub(crate) use self::discovery::{Discovery, FINDER, find_after_harvests};
 pub use self::paths::JoinPath;
 pub use self::round::Round;
-use crate::rights::mask;
+use crate::expressions::mask;
 use crate::{Found, Result, Session};
 
 #[derive(Clone)]

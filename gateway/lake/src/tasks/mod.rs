@@ -19,6 +19,9 @@ use crate::outputs::Write;
 use crate::staleness::Staleness;
 use crate::{Code, Error, Filled, Result, Session};
 
+/// What receipts say of the queries of a run.
+pub(crate) const PROTOCOL: &str = "task";
+
 /// A task as a request gives it.
 #[derive(Clone, Default)]
 pub struct TaskRequest {

@@ -318,7 +318,7 @@ impl Session {
         self.lake.tasks.write(&run, true)?;
         all.insert(run.id, live.clone());
         drop(all);
-        self.lake.drive(live.clone(), work(self.clone().over("task"), live));
+        self.lake.drive(live.clone(), work(self.clone().over(super::PROTOCOL), live));
         Ok(run)
     }
 

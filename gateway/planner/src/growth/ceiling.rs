@@ -31,7 +31,8 @@ impl Ceiling {
         fits.then_some(()).ok_or_else(exhausted)
     }
 
-    /// Completes when the process has grown past it. Memory that was freed may still count, and can be used again.
+    /// Completes when the process is past it, and has grown since this began. Memory that was freed may still count, and
+    /// can be used again.
     pub async fn passed(self) -> Error {
         let mut least = usize::MAX;
         loop {

@@ -24,6 +24,7 @@ use self::planned::LONG_CONSTANT;
 pub use self::planned::{check_constants, check_inlining};
 pub use self::repeats::{Repeats, RepeatsExec, check_repeats};
 use self::worst::Worst;
+pub use self::worst::bytes_in;
 
 /// Words by which a worker's refusals are known, which arrive as text.
 pub const PAST_CALL_LIMIT: &str = "could make more than the limit of";

@@ -8,12 +8,13 @@ use datafusion::common::{Result, ScalarValue};
 use datafusion::logical_expr::{Expr, LogicalPlan, WindowFrameBound, WindowFrameUnits};
 
 use crate::Error;
-use crate::sql::{MAX_COPIES, MAX_TYPE_PARTS};
+use crate::sql::MAX_COPIES;
 
 /// A constant that is shorter adds little to a batch.
 pub const LONG_CONSTANT: usize = 256;
 /// Of the constants that are given to each of many rows.
 const MOST_REPEATED_BYTES: usize = 128 << 10;
+const MOST_TYPE_PARTS: usize = 20_000;
 const MOST_CENTROIDS: u64 = 100_000;
 /// The engine adds to a frame's bounds unchecked.
 const MOST_FRAME_ROWS: u64 = 1 << 48;
@@ -73,8 +74,8 @@ pub fn check_inlining(plan: &LogicalPlan) -> Result<Sizes> {
         }
         _ => return Ok(sizes),
     };
-    if plan.schema().fields().iter().any(|own| fit(own.data_type(), MAX_TYPE_PARTS).is_none()) {
-        return refuse(format!("a column's type has more than the limit of {MAX_TYPE_PARTS} parts"));
+    if plan.schema().fields().iter().any(|own| fit(own.data_type(), MOST_TYPE_PARTS).is_none()) {
+        return refuse(format!("a column's type has more than the limit of {MOST_TYPE_PARTS} parts"));
     }
     let names = plan.schema().fields().iter().map(|own| own.name().clone());
     names.zip(made).map(|(name, own)| Ok((name, size_of(own, &sizes)? - 1.0))).collect()

@@ -6,10 +6,12 @@ use std::sync::Arc;
 use datafusion::arrow::array::{Array, ArrayRef, AsArray, RecordBatch};
 use datafusion::arrow::datatypes::{DataType, FieldRef};
 use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
-use datafusion::common::{Result, Statistics};
+use datafusion::common::{JoinType, Result, Statistics};
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion::physical_expr::PhysicalExpr;
 use datafusion::physical_expr::expressions::Column;
+use datafusion::physical_expr::utils::collect_columns;
+use datafusion::physical_plan::joins::HashJoinExec;
 use datafusion::physical_plan::projection::ProjectionExec;
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::unnest::UnnestExec;
@@ -33,14 +35,14 @@ type Node = Arc<dyn ExecutionPlan>;
 /// What the operator above does with a batch.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Repeats {
-    /// It may give one row for a whole batch.
-    Join,
+    /// It may give one row for a whole batch: the columns of these names, or else all.
+    Join(Option<Vec<String>>),
     /// It gives a row for each item of these columns.
     Unnest(Vec<usize>),
     /// It makes so many columns, each of which may be as large as the batch's largest.
     Copies(usize),
-    /// It makes so many columns for all the rows at once, each of which may repeat one value.
-    Window(usize),
+    /// It makes so many columns for all the rows at once, each of which may repeat one value of these.
+    Window(usize, Vec<usize>),
 }
 
 fn varies(field: &FieldRef) -> bool {
@@ -90,18 +92,36 @@ impl Repeats {
             return (count > FEW_COLUMNS).then_some(Self::Copies(count));
         }
         if let Some(own) = node.downcast_ref::<WindowAggExec>() {
-            let count =
-                own.window_expr().iter().filter(|own| own.field().is_ok_and(|own| varies(&own))).count();
-            return (count > 0).then_some(Self::Window(count));
+            let calls = Vec::from_iter(
+                own.window_expr().iter().filter(|own| own.field().is_ok_and(|own| varies(&own))),
+            );
+            let columns =
+                calls.iter().flat_map(|own| own.expressions()).flat_map(|own| collect_columns(&own));
+            return (!calls.is_empty())
+                .then(|| Self::Window(calls.len(), columns.map(|own| own.index()).collect()));
         }
-        node.name().ends_with("JoinExec").then_some(Self::Join)
+        if let Some(own) = node.downcast_ref::<HashJoinExec>().filter(|own| own.filter().is_none()) {
+            let pairs = matches!(
+                own.join_type(),
+                JoinType::Inner | JoinType::Left | JoinType::Right | JoinType::Full
+            );
+            let given = Vec::from_iter(
+                node.schema().fields().iter().filter(|own| varies(own)).map(|own| own.name().clone()),
+            );
+            return (pairs && !given.is_empty()).then_some(Self::Join(Some(given)));
+        }
+        node.name().ends_with("JoinExec").then_some(Self::Join(None))
     }
 
     /// `rows` is how many have come so far.
     fn worst(&self, batch: &RecordBatch, rows: f64, batch_size: f64) -> f64 {
         let columns = || batch.columns().iter();
         match self {
-            Self::Join => columns().map(|own| repeated(own, batch_size)).sum(),
+            Self::Join(given) => {
+                let is_given = |field: &FieldRef| given.as_ref().is_none_or(|own| own.contains(field.name()));
+                let columns = columns().zip(batch.schema_ref().fields()).filter(|(_, field)| is_given(field));
+                columns.map(|(own, _)| repeated(own, batch_size)).sum()
+            }
             Self::Unnest(lists) => {
                 let offsets =
                     lists.iter().filter_map(|at| Some(batch.column(*at).as_list_opt::<i32>()?.offsets()));
@@ -113,8 +133,9 @@ impl Repeats {
                 others.map(|(_, own)| one(own)).sum()
             }
             Self::Copies(count) => (count * columns().map(bytes_in).max().unwrap_or(0)) as f64,
-            Self::Window(count) => {
-                *count as f64 * columns().map(|own| repeated(own, rows)).fold(0.0, f64::max)
+            Self::Window(count, operands) => {
+                *count as f64
+                    * operands.iter().map(|at| repeated(batch.column(*at), rows)).fold(0.0, f64::max)
             }
         }
     }

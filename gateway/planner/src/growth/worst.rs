@@ -14,6 +14,8 @@ pub enum Worst {
     Times(usize),
     /// The operand at this place, for each byte of the first.
     Each(usize),
+    /// Likewise the third, or for one row as often as the second is in the first.
+    Replace,
     /// Its first operand between all the others.
     Between,
     /// A value for each step from a start to an end.
@@ -24,8 +26,7 @@ pub fn bytes_in(array: &ArrayRef) -> usize {
     array.to_data().get_slice_memory_size().unwrap_or_else(|_| array.get_array_memory_size())
 }
 
-/// No one value of it has more bytes.
-fn widest(operand: &ColumnarValue) -> f64 {
+fn size(operand: &ColumnarValue) -> f64 {
     (match operand {
         ColumnarValue::Array(own) => bytes_in(own),
         ColumnarValue::Scalar(own) => match own.try_as_str() {
@@ -35,7 +36,7 @@ fn widest(operand: &ColumnarValue) -> f64 {
     }) as f64
 }
 
-/// With a time or a span in nanoseconds, and NULL as 0.
+/// With a time or a span in nanoseconds, and NULL as NaN, which `max` passes over.
 fn numbers(operand: &ColumnarValue, rows: usize) -> Result<Vec<f64>> {
     const DAY: f64 = 86_400e9;
     let array = operand.to_array(rows)?;
@@ -43,7 +44,7 @@ fn numbers(operand: &ColumnarValue, rows: usize) -> Result<Vec<f64>> {
         let length = |own: datafusion::arrow::datatypes::IntervalMonthDayNano| {
             (f64::from(own.months) * 28.0 + f64::from(own.days)) * DAY + own.nanoseconds as f64
         };
-        return Ok(spans.iter().map(|own| own.map_or(0.0, length)).collect());
+        return Ok(spans.iter().map(|own| own.map_or(f64::NAN, length)).collect());
     }
     let unit = match array.data_type() {
         DataType::Date32 => DAY,
@@ -53,7 +54,13 @@ fn numbers(operand: &ColumnarValue, rows: usize) -> Result<Vec<f64>> {
         _ => 1.0,
     };
     let floats = cast(&cast(&array, &DataType::Int64)?, &DataType::Float64)?;
-    Ok(floats.as_primitive::<Float64Type>().iter().map(|own| own.unwrap_or(0.0) * unit).collect())
+    Ok(floats.as_primitive::<Float64Type>().iter().map(|own| own.unwrap_or(f64::NAN) * unit).collect())
+}
+
+fn matches(text: &ColumnarValue, pattern: &ColumnarValue) -> Result<f64> {
+    let (text, pattern) =
+        (cast(&text.to_array(1)?, &DataType::Utf8)?, cast(&pattern.to_array(1)?, &DataType::Utf8)?);
+    Ok(text.as_string::<i32>().value(0).matches(pattern.as_string::<i32>().value(0)).count() as f64)
 }
 
 impl Worst {
@@ -62,7 +69,8 @@ impl Worst {
             "repeat" | "array_repeat" => Self::Times(0),
             "lpad" | "rpad" => Self::Times(usize::MAX),
             "array_resize" => Self::Times(2),
-            "replace" | "regexp_replace" | "array_replace_all" | "array_replace_n" => Self::Each(2),
+            "replace" => Self::Replace,
+            "regexp_replace" | "array_replace_all" | "array_replace_n" => Self::Each(2),
             "array_to_string" => Self::Each(1),
             "concat_ws" => Self::Between,
             "range" | "generate_series" => Self::Series,
@@ -75,8 +83,8 @@ impl Worst {
 
     pub fn bytes(self, operands: &[ColumnarValue], rows: usize) -> Result<f64> {
         let all = |operand: &ColumnarValue| match operand {
-            ColumnarValue::Array(_) => widest(operand),
-            ColumnarValue::Scalar(_) => widest(operand) * rows as f64,
+            ColumnarValue::Array(_) => size(operand),
+            ColumnarValue::Scalar(_) => size(operand) * rows as f64,
         };
         let sum: f64 = operands.iter().map(all).sum();
         Ok(match (self, operands) {
@@ -84,7 +92,11 @@ impl Worst {
                 let most = numbers(count, rows)?.into_iter().fold(0.0, f64::max);
                 sum + most * operands.get(at).map_or(4.0 * rows as f64, |own| all(own).max(rows as f64))
             }
-            (Self::Each(at), [first, ..]) => sum + all(first) * operands.get(at).map_or(4.0, widest),
+            (Self::Replace, [text, pattern, other]) if rows == 1 => {
+                sum + matches(text, pattern)? * size(other)
+            }
+            (Self::Replace, _) => Self::Each(2).bytes(operands, rows)?,
+            (Self::Each(at), [first, ..]) => sum + all(first) * operands.get(at).map_or(4.0, size),
             (Self::Between, [first, ..]) => sum + all(first) * operands.len() as f64,
             (Self::Series, _) => {
                 let columns = operands.iter().map(|own| numbers(own, rows)).collect::<Result<Vec<_>>>()?;

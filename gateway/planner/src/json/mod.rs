@@ -24,6 +24,11 @@ pub fn functions() -> impl Iterator<Item = Arc<ScalarUDF>> {
     [Kind::Elements, Kind::ElementsText].into_iter().map(|kind| Arc::new(kind.function()))
 }
 
+/// What the operators become, which SQL cannot call by name.
+pub fn of_operators() -> impl Iterator<Item = Arc<ScalarUDF>> {
+    [Kind::Get, Kind::GetText, Kind::Contains].into_iter().map(|kind| Arc::new(kind.function()))
+}
+
 #[derive(Debug)]
 pub struct Operators;
 

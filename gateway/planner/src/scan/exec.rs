@@ -25,7 +25,7 @@ use vlake_connector::Request;
 
 use super::meter::Meter;
 use super::{Read, Sieve, bytes_of, lanes};
-use crate::heavy::finish;
+use crate::tasks::finish;
 use crate::{Error, Result, keys};
 
 pub struct Scan {

@@ -1,13 +1,15 @@
 //! How a source's connections are shared out.
 //!
 //! A query starts only once it is granted one connection to each of its sources, all at once. Its scans take
-//! turns on that one, and borrow more only if they are free. So no query holds one while it waits for another.
+//! turns on that one, and borrow more only if they are free. So no query holds one while it waits for another, though a
+//! write holds its output's.
 
 use std::sync::Arc;
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, watch};
 
-use crate::{Error, Result};
+use crate::Result;
+use crate::tasks::acquire;
 
 /// The cap on connections to a source, or to a group of sources.
 pub struct Gate {
@@ -56,10 +58,6 @@ impl Gate {
     fn borrow(&self) -> Option<Pass> {
         (self.permits.available_permits() > self.cap / 2).then(|| self.try_pass(false))?
     }
-}
-
-pub async fn acquire(permits: &Arc<Semaphore>) -> Result<OwnedSemaphorePermit> {
-    permits.clone().acquire_owned().await.map_err(|cause| Error::Internal(cause.to_string()))
 }
 
 pub struct Grant(#[expect(dead_code, reason = "held until the query ends")] Vec<Pass>);

@@ -9,7 +9,6 @@ use datafusion::common::utils::get_available_parallelism;
 use datafusion::execution::TaskContext;
 use futures::{Stream, StreamExt, TryStreamExt};
 use parking_lot::Mutex;
-use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 use vlake_connector::Request;
 
@@ -17,7 +16,7 @@ use super::exec::Scan;
 use super::gate::Slot;
 use super::outlet::Outlet;
 use crate::Result;
-use crate::heavy::finish;
+use crate::tasks::{finish, sent_by};
 
 static LANES: LazyLock<usize> = LazyLock::new(|| get_available_parallelism().clamp(2, 16));
 
@@ -30,22 +29,6 @@ pub fn read(scan: Arc<Scan>, context: Arc<TaskContext>) -> impl Stream<Item = Re
         let outlet = Outlet { sender, context, schema: scan.read.schema.clone() };
         scan.clone().timed(drive(scan, request, slots, outlet)).await
     })
-}
-
-/// The work has a task of its own, so that it holds no connection idle however seldom the stream is polled.
-pub fn sent_by<F: Future<Output = Result<()>> + Send + 'static>(
-    work: impl FnOnce(mpsc::Sender<RecordBatch>) -> F,
-) -> impl Stream<Item = Result<RecordBatch>> {
-    try_stream! {
-        let (sender, mut receiver) = mpsc::channel(2);
-        let mut driver = JoinSet::new();
-        driver.spawn(work(sender));
-        while let Some(batch) = receiver.recv().await {
-            yield batch;
-        }
-        // The channel also closes when a lane fails, so the scan is complete only once each has said so.
-        finish(&mut driver).await?;
-    }
 }
 
 async fn drive(scan: Arc<Scan>, request: Arc<Request>, slots: Vec<Slot>, outlet: Outlet) -> Result<()> {

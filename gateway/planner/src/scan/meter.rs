@@ -1,8 +1,8 @@
 //! What each scan of a query was sent and gave, and the limits on what a query takes from one source.
 
 use std::collections::{BTreeSet, HashMap};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use chrono::{DateTime, Utc};
@@ -58,6 +58,7 @@ pub struct Scans {
     shares: Mutex<Vec<Arc<Share>>>,
     meters: Mutex<Vec<Arc<Meter>>>,
     taken: Mutex<HashMap<String, Arc<Taken>>>,
+    grant: Mutex<Weak<Grant>>,
     /// Told when a table proves far larger than the plan took it to be.
     pub misjudged: Notify,
     /// The runtime on which the query was planned.
@@ -82,7 +83,7 @@ pub struct Meter {
 
 /// The size of the values themselves, without what their buffers have to spare.
 pub fn bytes_of(batch: &RecordBatch) -> u64 {
-    batch.columns().iter().map(|column| column.to_data().get_slice_memory_size().unwrap_or(0) as u64).sum()
+    batch.columns().iter().map(|column| crate::growth::bytes_in(column) as u64).sum()
 }
 
 impl Scans {
@@ -108,9 +109,16 @@ impl Scans {
         })
     }
 
-    pub async fn admit(&self, is_small: bool) -> Result<Grant> {
+    pub async fn admit(&self, is_small: bool) -> Result<Arc<Grant>> {
         let gates: Vec<_> = self.shares.lock().iter().map(|share| share.gate.clone()).collect();
-        Grant::wait(&gates, is_small).await
+        let grant = Arc::new(Grant::wait(&gates, is_small).await?);
+        *self.grant.lock() = Arc::downgrade(&grant);
+        Ok(grant)
+    }
+
+    /// For one who must keep the query's connections counted after it has ended.
+    pub fn grant(&self) -> Option<Arc<Grant>> {
+        self.grant.lock().upgrade()
     }
 
     pub fn reports(&self) -> Vec<ScanReport> {

@@ -14,9 +14,8 @@ mod sieve;
 mod table;
 
 pub use self::exec::{GuardedScanExec, Scan, estimated, partitions};
-pub use self::gate::{Demand, Gate, Slot, acquire};
+pub use self::gate::{Demand, Gate, Grant, Slot};
 pub use self::hash::KeyedHash;
-pub use self::lanes::sent_by;
 pub use self::meter::{ScanReport, Scans, bytes_of};
 pub use self::opened::Opened;
 pub use self::outlet::Outlet;

@@ -29,7 +29,7 @@ pub struct Opened {
     pub(super) restricted: bool,
     pub(super) knows_source: bool,
     pub(super) is_admin: bool,
-    pub(super) scans: Arc<Scans>,
+    pub scans: Arc<Scans>,
 }
 
 impl Opened {

@@ -131,18 +131,7 @@ pub fn decode_sieve(
     context: &TaskContext,
 ) -> Result<Sieve> {
     let given = start.request.select().map_err(|cause| exec_datafusion_err!("{cause}"))?.schema();
-    let (scalar, higher_order, aggregate, window) = Default::default();
-    let config = context.session_config().clone();
-    let mut context = TaskContext::new(
-        None,
-        String::new(),
-        config,
-        scalar,
-        higher_order,
-        aggregate,
-        window,
-        context.runtime_env(),
-    );
+    let mut context = crate::setup::context_with(context.session_config().clone(), context.runtime_env());
     functions.supply(
         &mut context as &mut dyn FunctionRegistry,
         start.functions.iter().map(String::as_str),

@@ -17,7 +17,8 @@ use uuid::Uuid;
 
 use super::Ticket;
 use super::workshop::Workshop;
-use crate::scan::{Outlet, partitions, sent_by};
+use crate::scan::{Outlet, partitions};
+use crate::tasks::sent_by;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Leaf {

@@ -4,9 +4,11 @@
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
+use std::time::Duration;
 
 use datafusion::execution::TaskContext;
-use futures::{StreamExt, TryStreamExt};
+use futures::stream::BoxStream;
+use futures::{FutureExt, StreamExt, TryStreamExt};
 use parking_lot::Mutex;
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::JoinSet;
@@ -16,9 +18,12 @@ use vlake_connector::{ErrorKind, LentConfig, Request, Split};
 use super::cluster::Arrival;
 use super::lease::Start;
 use super::{Crew, Order, Report, codec};
-use crate::heavy::finish;
-use crate::scan::{Scan, Slot};
+use crate::scan::{Grant, Scan, Slot};
+use crate::tasks::finish;
 use crate::{Error, Result};
+
+/// How long a worker may take to close a connection that is no longer needed.
+const CLOSING: Duration = Duration::from_secs(5);
 
 type Arrivals = mpsc::UnboundedReceiver<Arrival>;
 
@@ -34,6 +39,21 @@ struct Work {
     splits: Mutex<VecDeque<Split>>,
     /// By worker.
     rows: Mutex<HashMap<Uuid, u64>>,
+}
+
+/// A connection that a worker has. If its query ends first, it still counts until the worker has closed it.
+struct Loan {
+    reports: BoxStream<'static, Report>,
+    held: Option<(Slot, Option<Arc<Grant>>)>,
+}
+
+impl Drop for Loan {
+    fn drop(&mut self) {
+        if let Some((held, runtime)) = self.held.take().zip(tokio::runtime::Handle::try_current().ok()) {
+            let reports = std::mem::replace(&mut self.reports, futures::stream::empty().boxed());
+            runtime.spawn(tokio::time::timeout(CLOSING, reports.count()).map(|_| drop(held)));
+        }
+    }
 }
 
 impl Foreman {
@@ -113,17 +133,18 @@ impl Foreman {
     /// A lane that stops early is no longer needed by its query, or has a worker whose loss fails that.
     async fn lane(
         self,
-        Arrival { worker, mut reports, orders }: Arrival,
-        mut slot: Slot,
+        Arrival { worker, reports, orders }: Arrival,
+        slot: Slot,
         work: Arc<Work>,
     ) -> Result<()> {
         let (Scan { read, meter, .. }, order) = (&*self.scan, |own| drop(orders.send(own)));
-        let (mut is_hurried, mut last) = (false, None);
+        let (mut is_hurried, mut last, mut demand) = (false, None, slot.demand.clone());
+        let mut loan = Loan { reports, held: Some((slot, read.first().scans.grant())) };
         order(Order::Start(Box::new(work.start.clone())));
         loop {
             let report = tokio::select! {
-                report = reports.next() => report,
-                () = slot.demand.arisen(), if !is_hurried => {
+                report = loan.reports.next() => report,
+                () = demand.arisen(), if !is_hurried => {
                     is_hurried = true;
                     order(Order::Hurry);
                     continue;
@@ -153,7 +174,10 @@ impl Foreman {
                     return Err(read.failure(cause));
                 }
                 Some(Report::SieveFailed) => return Err(read.policy_failure()),
-                None => return Ok(()),
+                None => {
+                    loan.held = None;
+                    return Ok(());
+                }
             }
         }
     }

@@ -10,6 +10,7 @@ mod foreman;
 mod lane;
 mod lease;
 mod relay;
+mod stages;
 mod workshop;
 
 pub use self::cluster::{Cluster, Member};

@@ -12,8 +12,8 @@ use vlake_connector::Registry;
 
 use super::Gateway;
 use super::codec::{Codec, FUNCTIONS};
-use crate::engine::{configure, runtime};
 use crate::functions::Functions;
+use crate::setup::{configure, runtime};
 use crate::{MemoryLimits, Result};
 
 pub struct Workshop {

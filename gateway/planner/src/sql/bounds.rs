@@ -5,17 +5,17 @@ use std::collections::HashMap;
 use std::ops::ControlFlow;
 
 use datafusion::sql::sqlparser::ast::{
-    Expr, Function, FunctionArg, FunctionArgExpr, FunctionArguments, ObjectName, Query, Select, TableFactor,
-    Visit, Visitor, visit_expressions,
+    Expr, Function, FunctionArg, FunctionArgExpr, FunctionArguments, Query, Select, TableFactor, Visit,
+    Visitor,
 };
 
+use super::structs::Structs;
 use crate::{Error, Result};
 
 const MAX_DEPTH: usize = 500;
 pub const MAX_RELATIONS: usize = 500;
 /// Of the parts of expressions, beyond those that were written.
 pub const MAX_COPIES: usize = 50_000;
-pub const MAX_TYPE_PARTS: usize = 20_000;
 const LONGEST_TYPE: usize = 100;
 
 #[derive(Default)]
@@ -37,7 +37,7 @@ pub fn check(tree: &impl Visit) -> Result<()> {
     tree.visit(&mut Bounds::default()).break_value().or_else(excess).map_or(Ok(()), Err)
 }
 
-fn within(holds: bool, otherwise: impl FnOnce() -> String) -> ControlFlow<Error> {
+pub(super) fn within(holds: bool, otherwise: impl FnOnce() -> String) -> ControlFlow<Error> {
     if holds { ControlFlow::Continue(()) } else { ControlFlow::Break(Error::TooLarge(otherwise())) }
 }
 
@@ -51,7 +51,7 @@ fn operands(call: &Function) -> Vec<&Expr> {
     each.filter_map(|own| if let FunctionArgExpr::Expr(expr) = own { Some(expr) } else { None }).collect()
 }
 
-fn bare(name: &impl ToString) -> String {
+pub(super) fn bare(name: &impl ToString) -> String {
     name.to_string().to_lowercase().replace(['"', '`'], "")
 }
 
@@ -142,71 +142,5 @@ impl Visitor for Bounds {
             _ => None,
         };
         self.add_relations(size.unwrap_or(1))
-    }
-}
-
-/// A struct of columns that are structs themselves multiplies their parts, and the engine hashes each type as it goes.
-#[derive(Default)]
-struct Structs {
-    /// For each query that is open: the most columns in one of its structs, and the most parts that one may have.
-    open: Vec<(usize, usize)>,
-    /// Of all the `WITH` queries so far, by name.
-    parts: HashMap<String, usize>,
-    named: HashMap<*const Query, String>,
-}
-
-impl Structs {
-    fn reads(&mut self, parts: usize) {
-        self.open.last_mut().into_iter().for_each(|own| own.1 = own.1.max(parts));
-    }
-}
-
-impl Visitor for Structs {
-    type Break = Error;
-
-    fn pre_visit_query(&mut self, query: &Query) -> ControlFlow<Error> {
-        let tables = query.with.iter().flat_map(|own| &own.cte_tables);
-        self.named.extend(tables.map(|own| (&raw const *own.query, bare(&own.alias.name))));
-        self.open.push((1, 1));
-        ControlFlow::Continue(())
-    }
-
-    fn post_visit_query(&mut self, query: &Query) -> ControlFlow<Error> {
-        let parts = self.open.pop().map_or(1, |(columns, parts)| columns * parts);
-        match self.named.remove(&std::ptr::from_ref(query)) {
-            Some(name) => {
-                self.parts.extend([(name.clone(), parts.max(self.parts.get(&name).copied().unwrap_or(1)))])
-            }
-            None => self.reads(parts),
-        }
-        within(parts <= MAX_TYPE_PARTS, || {
-            format!("a struct could have more than the limit of {MAX_TYPE_PARTS} parts")
-        })
-    }
-
-    fn pre_visit_relation(&mut self, name: &ObjectName) -> ControlFlow<Error> {
-        self.reads(self.parts.get(&bare(name)).copied().unwrap_or(1));
-        ControlFlow::Continue(())
-    }
-
-    fn pre_visit_expr(&mut self, expr: &Expr) -> ControlFlow<Error> {
-        let is_struct = match expr {
-            Expr::Function(call) => {
-                ["struct", "row", "named_struct", "map", "make_map"].contains(&bare(&call.name).as_str())
-                    || bare(&call.name).ends_with("_zip")
-            }
-            other => {
-                matches!(other, Expr::Struct { .. } | Expr::Tuple(_) | Expr::Dictionary(_) | Expr::Map(_))
-            }
-        };
-        if let Some(open) = self.open.last_mut().filter(|_| is_struct) {
-            let mut columns = 0;
-            let _: ControlFlow<()> = visit_expressions(expr, |own| {
-                columns += usize::from(matches!(own, Expr::Identifier(_) | Expr::CompoundIdentifier(_)));
-                ControlFlow::Continue(())
-            });
-            open.0 = open.0.max(columns);
-        }
-        ControlFlow::Continue(())
     }
 }

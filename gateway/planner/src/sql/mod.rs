@@ -11,6 +11,7 @@ mod scope;
 mod show;
 mod spellings;
 mod standard;
+mod structs;
 mod tables;
 mod typed;
 mod using;
@@ -19,7 +20,7 @@ use std::collections::BTreeSet;
 
 use datafusion::sql::sqlparser::ast::{Expr, FunctionArg, FunctionArguments, Ident, ObjectName, Statement};
 
-pub use self::bounds::{MAX_COPIES, MAX_RELATIONS, MAX_TYPE_PARTS};
+pub use self::bounds::{MAX_COPIES, MAX_RELATIONS};
 pub use self::distinct::Headings;
 use self::literals::Numbered;
 use self::names::Resolver;
