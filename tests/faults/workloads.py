@@ -233,7 +233,8 @@ class Policies(Workload):
         recorded = Counter(change["name"] for change in items(admin, "/v1/changes", kind="policy"))
         del recorded["reading"]
         expected, self._history = self._history, recorded.copy()
-        assert recorded == expected, (
+        # A record is written first, so a kill may leave that of the change which it cut short.
+        assert expected <= recorded <= expected + Counter(cut if found == before else ()), (
             f"the counts of recorded and of made changes: {_differences(recorded, expected)}; "
             f"the change that was cut short was of {sorted(cut)}"
         )

@@ -20,7 +20,7 @@ fn every_documented_route_exists_and_wants_a_token() {
                 .map(drop)
                 .map_err(|problem| problem.status);
             let is_open = path == "/v1/sign-in"
-                || !["/v1", "/api/", "/sparql"].iter().any(|start| path.starts_with(start));
+                || !["/v1", "/api/", "/sparql", "/metrics"].iter().any(|start| path.starts_with(start));
             assert_eq!(outcome, if is_open { Ok(()) } else { Err(401) }, "{route}");
             assert!(operation["summary"].is_string(), "{route}");
             routes.push(route);
