@@ -221,7 +221,6 @@ class Policies(Workload):
             for table in items(admin, "/v1/datasets", source="steady")
             if table["owner"] or table["security_class"]
         }
-        cut = _differences(before, self.possible[-1]).keys() - self.TABLES
         self._note(before, found)
         self.settle(found)
 
@@ -233,10 +232,8 @@ class Policies(Workload):
         recorded = Counter(change["name"] for change in items(admin, "/v1/changes", kind="policy"))
         del recorded["reading"]
         expected, self._history = self._history, recorded.copy()
-        # A record is written first, so a kill may leave that of the change which it cut short.
-        assert expected <= recorded <= expected + Counter(cut if found == before else ()), (
-            f"the counts of recorded and of made changes: {_differences(recorded, expected)}; "
-            f"the change that was cut short was of {sorted(cut)}"
+        assert recorded == expected, (
+            f"the counts of recorded and of made changes: {_differences(recorded, expected)}"
         )
 
     def _check_tokens(self, admin):

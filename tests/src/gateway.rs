@@ -139,7 +139,7 @@ impl Gateway {
     }
 
     pub fn signal(&self, name: &str) {
-        crate::output_of(Command::new("bash").args(["-c", &format!("kill -{name} {}", self.process.id())]));
+        signal(&self.process, name);
     }
 
     /// Waits until it stops by itself.
@@ -198,4 +198,8 @@ impl Drop for Gateway {
             eprintln!("the gateway's log:\n{}", self.log());
         }
     }
+}
+
+pub fn signal(process: &Child, name: &str) {
+    crate::output_of(Command::new("bash").args(["-c", &format!("kill -{name} {}", process.id())]));
 }

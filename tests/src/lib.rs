@@ -18,7 +18,7 @@ use serde_json::Value;
 pub use client::{Client, Problem};
 pub use database::{Database, Server};
 pub use folder::{Folder, option_of};
-pub use gateway::Gateway;
+pub use gateway::{Gateway, signal};
 pub use keyspace::{Keyspace, driver, insert_json};
 pub use relay::Relay;
 pub use scripted::Scripted;

@@ -1,7 +1,7 @@
 use std::io::{Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
 use std::sync::atomic::{AtomicI64, AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::thread;
 
 use url::Url;
@@ -16,7 +16,8 @@ pub struct Relay {
     /// How many more bytes the server may send.
     budget: Arc<AtomicI64>,
     sent: Arc<Mutex<Vec<u8>>>,
-    most_at_once: Arc<AtomicUsize>,
+    /// Of all connections, and of those that have had rows.
+    most_at_once: Arc<[AtomicUsize; 2]>,
 }
 
 impl Relay {
@@ -32,10 +33,12 @@ impl Relay {
         let relay = Self { url: url.into(), budget: Arc::new(i64::MAX.into()), sent, most_at_once };
         let (budget, sent, most) = (relay.budget.clone(), relay.sent.clone(), relay.most_at_once.clone());
         thread::spawn(move || {
-            let open = Arc::new(());
+            let (open, reading) = (Arc::new(()), Arc::new(()));
             for near in listener.incoming().flatten().filter(|_| budget.load(Ordering::SeqCst) > 0) {
                 let far = TcpStream::connect(&server).unwrap();
-                let (budget, sent, most, own) = (budget.clone(), sent.clone(), most.clone(), open.clone());
+                let (budget, sent, most) = (budget.clone(), sent.clone(), most.clone());
+                let own = Arc::new((open.clone(), OnceLock::new()));
+                let (connection, reading) = (Arc::downgrade(&own), Arc::downgrade(&reading));
                 let open = Arc::downgrade(&open);
                 copy(&near, &far, move |bytes| {
                     let _counted = &own;
@@ -43,7 +46,10 @@ impl Relay {
                 });
                 copy(&far, &near, move |bytes| {
                     if bytes.len() > BULK {
-                        most.fetch_max(open.strong_count() - 1, Ordering::SeqCst);
+                        connection.upgrade().iter().for_each(|own| drop(own.1.set(reading.upgrade())));
+                        for (most, each) in most.iter().zip([&open, &reading]) {
+                            most.fetch_max(each.strong_count() - 1, Ordering::SeqCst);
+                        }
                     }
                     budget.fetch_sub(bytes.len() as i64, Ordering::SeqCst).clamp(0, bytes.len() as i64)
                         as usize
@@ -69,7 +75,12 @@ impl Relay {
 
     /// The most connections that were open while rows came. At other moments, one that has closed may still be counted.
     pub fn most_at_once(&self) -> usize {
-        self.most_at_once.load(Ordering::SeqCst)
+        self.most_at_once[0].load(Ordering::SeqCst)
+    }
+
+    /// Likewise, without those that only carry a cancel.
+    pub fn most_reading(&self) -> usize {
+        self.most_at_once[1].load(Ordering::SeqCst)
     }
 
     pub fn mend(&self) {

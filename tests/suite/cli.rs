@@ -100,7 +100,20 @@ fn scripts_run_in_order_and_a_broken_answer_leaves_no_file() {
         &save("SELECT 1 / (900000 - value) FROM range(1000000)").unwrap_err(),
         &["incomplete", "division by zero"],
     );
-    assert_eq!(std::fs::read_to_string(gateway.home.path().join("out.csv")).unwrap(), "n\n1\n");
+    let saved = || std::fs::read_to_string(gateway.home.path().join("out.csv")).unwrap();
+    assert_eq!(saved(), "n\n1\n");
+
+    let link = gateway.home.path().join("latest.csv");
+    std::os::unix::fs::symlink("out.csv", &link).unwrap();
+    let save = |sql| gateway.cli(&["sql", sql, "--output", "latest.csv"], "");
+    save("SELECT 1 / (900000 - value) FROM range(1000000)").unwrap_err();
+    assert_eq!(saved(), "n\n1\n");
+    save("SELECT 2 AS n").unwrap();
+    assert_eq!((saved().as_str(), link.is_symlink()), ("n\n2\n", true));
+
+    gateway.sqlite_source("lite", "CREATE TABLE t (n INTEGER); INSERT INTO t VALUES (3)");
+    gateway.cli(&["dataset", "download", "lite.t", "-o", "out.csv"], "").unwrap();
+    assert_eq!(saved(), "n\n3\n");
 }
 
 #[test]
@@ -130,6 +143,11 @@ fn settings_come_from_flags_variables_and_a_file() {
     process.kill().and(process.wait()).unwrap();
     assert_eq!(codes, [Err("unauthenticated".into()), Err("timed_out".into())]);
     assert!(!data.join("admin-token").exists());
+
+    gateway.write("vlake.toml", "data_dir = '../data'\nlisten = '127.0.0.1:0'\nreset_admin_token = true\n");
+    gateway.write("../data/admin-token", "chosen");
+    gateway.restart_with(&["--config", "files/vlake.toml", "VLAKE_RESET_ADMIN_TOKEN=false"]);
+    assert_eq!(Client::new(&gateway.url, "chosen").column("SELECT 1"), json!([1]));
 
     gateway.write("vlake.toml", "\ndatadir = 'x'\n");
     assert_has(

@@ -145,6 +145,7 @@ fn arithmetic_is_exact_or_fails() {
         "9223372036854775807 + artistid",
         "CAST(artistid + 99 AS tinyint) * CAST(2 AS tinyint)",
         "sum(9223372036854775807 - artistid)",
+        "-CAST(artistid * 0 - 32768 AS smallint)",
     ] {
         gateway.fails(&format!("SELECT {overflow} FROM music.artist")).is("query_failed", &["range"]);
     }

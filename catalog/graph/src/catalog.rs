@@ -175,7 +175,7 @@ impl Catalog {
     /// All of it or none.
     fn write(&self, journal: &mut Journal, mut entry: Entry) -> Result<()> {
         // Earlier entries must never be replayed over what a load adds.
-        if entry.is_load || journal.bytes() > JOURNAL_BYTES {
+        if entry.is_load || journal.is_astray() || journal.bytes() > JOURNAL_BYTES {
             self.checkpoint(journal)?;
         }
         if !entry.is_load {

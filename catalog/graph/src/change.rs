@@ -5,7 +5,7 @@ use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
-use oxigraph::model::Triple;
+use oxigraph::model::{Literal, Triple};
 use secrecy::ExposeSecret;
 use uuid::Uuid;
 use vlake_metamodel::EntityName;
@@ -137,6 +137,14 @@ impl<'a> Change<'a> {
         }
         let heads = self.catalog.named(self.before, source, &name)?;
         heads.iter().filter_map(|head| self.catalog.dataset(self.before, head.id).transpose()).collect()
+    }
+
+    /// For a record that is written before the commit. A change that is not stored leaves its number to the next.
+    pub fn take_number(&mut self) -> u64 {
+        let count = |own: u64| vec![Triple::new(rdf::LAKE, dcpac::RECORDED_COMMITS, Literal::from(own))];
+        self.note(count(self.after.recorded_commits), count(self.after.recorded_commits + 1));
+        self.after.recorded_commits += 1;
+        self.after.recorded_commits
     }
 
     /// Records all that a lake file has declared and not since had pruned.

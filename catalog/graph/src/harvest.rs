@@ -9,11 +9,12 @@ use sha2::{Digest, Sha256};
 use uuid::Uuid;
 use vlake_metamodel::{Entity, Metadata, Overlap};
 use vlake_ontology::dcpac;
+use vlake_policy::{Policy, Target};
 
 use crate::matches::{Matches, is_anonymous};
 use crate::rdf::{dataset, service};
 use crate::reported::Folders;
-use crate::{Change, Dataset, Head, Result, SchemaChange, Source, Touched, now};
+use crate::{Change, Dataset, Error, Head, Result, SchemaChange, Source, Touched, now};
 
 /// The most warnings that a source keeps.
 const WARNINGS: usize = 100;
@@ -46,6 +47,22 @@ impl Change<'_> {
         let old_source =
             self.before.source_by_id(source.id).map_or_else(|| source.clone(), |old| Source::clone(old));
         let heads = self.catalog.heads(self.before, source.id)?;
+        if source.store != old_source.store {
+            // These would match nothing afterwards, and so stop hiding what they do.
+            let is_bound = |policy: &&Arc<Policy>| {
+                let Target { store, source: named, dataset, .. } = policy.on;
+                let is_here = named == Some(source.id) || heads.iter().any(|head| dataset == Some(head.id));
+                policy.hides_data() && store == Some(old_source.store) && is_here
+            };
+            let names =
+                Vec::from_iter(self.after.policies.values().filter(is_bound).map(|own| own.name.clone()));
+            if !names.is_empty() {
+                return Err(Error::Conflict(format!(
+                    "these policies name the source's present store too, so take that out of them first: {}",
+                    crate::names::some_of(&names)
+                )));
+            }
+        }
         // A dataset that has been migrated stays as it was, whatever becomes of its old table.
         for head in heads.iter().filter(|head| head.removed_at.is_none() && head.facts.read_from.is_some()) {
             found.entities.retain(|entity| entity.name != head.name);

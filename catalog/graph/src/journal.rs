@@ -43,6 +43,8 @@ pub struct Journal {
     length: u64,
     /// The length before the last entry.
     previous: u64,
+    /// A restart has failed, after which `file` may be one that no start would read.
+    is_astray: bool,
 }
 
 fn stored(triple: &Triple) -> Stored<std::borrow::Cow<'_, str>> {
@@ -106,11 +108,21 @@ impl Journal {
     fn at(path: PathBuf, length: u64) -> Result<Self> {
         let file =
             OpenOptions::new().append(true).open(&path).and_then(|file| file.set_len(length).map(|()| file));
-        Ok(Self { file: file.map_err(|cause| Error::file(&path, cause))?, path, length, previous: length })
+        Ok(Self {
+            file: file.map_err(|cause| Error::file(&path, cause))?,
+            path,
+            length,
+            previous: length,
+            is_astray: false,
+        })
     }
 
     pub fn bytes(&self) -> u64 {
         self.length
+    }
+
+    pub fn is_astray(&self) -> bool {
+        self.is_astray
     }
 
     pub fn append(&mut self, entry: &Entry) -> Result<()> {
@@ -135,6 +147,7 @@ impl Journal {
     pub fn restart(&mut self, datasets: Vec<Uuid>) -> Result<()> {
         let bytes =
             if datasets.is_empty() { Vec::new() } else { line(&Entry { datasets, ..Entry::default() }) };
+        self.is_astray = true;
         write_private(&self.path, &bytes)?;
         *self = Self::at(self.path.clone(), bytes.len() as u64)?;
         Ok(())

@@ -21,6 +21,8 @@ pub const DEFAULT_STORE: &str = "default";
 pub struct Snapshot {
     /// Counts the commits since the catalog was opened.
     pub revision: u64,
+    /// Counts those that have ever had [a number](crate::Change::take_number).
+    pub recorded_commits: u64,
     pub stores: BTreeMap<String, Arc<Store>>,
     pub sources: BTreeMap<String, Arc<Source>>,
     /// These are shared with the snapshot before, unless a commit has changed them.
@@ -61,7 +63,9 @@ impl Snapshot {
             serde_json::from_slice(&vault.unseal(name)?)
                 .map_err(|_| Error::Storage(format!("the secret {name} is malformed")))
         }
-        let mut snapshot = Self::default();
+        let lake = reader.node_with(&rdf::LAKE.into(), &[dcpac::RECORDED_COMMITS])?;
+        let recorded_commits = lake.optional(dcpac::RECORDED_COMMITS)?.unwrap_or(0);
+        let mut snapshot = Self { recorded_commits, ..Self::default() };
         for subject in reader.instances(dcpac::STORE)? {
             let store = rdf::service::read_store(reader, &subject)?;
             snapshot.stores.insert(store.name.clone(), store.into());

@@ -23,7 +23,7 @@ use crate::templates::TEMPLATE;
 use crate::{Catalog, Dataset, Result, Run, Snapshot, Source};
 
 /// What only the catalog itself has a use for.
-pub const INTERNAL: [NamedNodeRef<'static>; 10] = [
+pub const INTERNAL: [NamedNodeRef<'static>; 11] = [
     dcpac::SECRETS,
     dcpac::LOOKUP_KEY,
     dcpac::DIGEST,
@@ -33,6 +33,7 @@ pub const INTERNAL: [NamedNodeRef<'static>; 10] = [
     dcpac::REPORTED,
     dcpac::REWRITTEN,
     dcpac::LOADING,
+    dcpac::RECORDED_COMMITS,
     dcpac::DESCRIBES,
 ];
 /// How many triples' verdicts are remembered before they are all forgotten.

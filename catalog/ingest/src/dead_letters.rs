@@ -25,16 +25,24 @@ pub struct DeadLetter {
     pub message: String,
 }
 
+/// Without the logins of URLs, and their parameters that are named like secrets.
+fn scrubbed(text: &str) -> String {
+    const KEPT_THEN_SECRET: [&str; 5] = [
+        // This is a container, and no login.
+        r#"((?:abfs|wasb)s?://[^/\s":@]*@)"#,
+        r#"(://)[^/\s"]*@"#,
+        r#"(://)[^/\s":@]*:[0-9]*[^0-9/\s"@?;][^\s"@]*@"#,
+        r#"(jdbc:oracle:\w+:)[^\s"@]*@"#,
+        r#"(?i)([?&;][\w-]*(?:sig|signature|token|password|pwd|secret|credential|key)=)[^&\s"\\]+"#,
+    ];
+    static SECRETS: LazyLock<Result<Regex, regex::Error>> =
+        LazyLock::new(|| Regex::new(&KEPT_THEN_SECRET.join("|")));
+    SECRETS.as_ref().map_or("".into(), |secrets| secrets.replace_all(text, "$1$2$3$4$5")).into()
+}
+
 impl DeadLetter {
     pub fn new(origin: String, user: &str, reason: String, message: &[u8]) -> Self {
-        static SECRETS: LazyLock<Result<Regex, regex::Error>> = LazyLock::new(|| {
-            Regex::new(
-                r#"(://)[^/\s"]*@|(?i)([?&][\w-]*(?:sig|signature|token|password|secret|credential|key)=)[^&\s"\\]+"#,
-            )
-        });
-        let text = String::from_utf8_lossy(message);
-        let message: String =
-            SECRETS.as_ref().map_or("".into(), |secrets| secrets.replace_all(&text, "$1$2")).into();
+        let (message, reason) = (scrubbed(&String::from_utf8_lossy(message)), scrubbed(&reason));
         let id = Uuid::new_v5(&Uuid::new_v5(&Uuid::NAMESPACE_OID, user.as_bytes()), message.as_bytes());
         Self { id, at: Utc::now(), origin, user: user.into(), reason, message }
     }

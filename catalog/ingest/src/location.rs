@@ -7,6 +7,8 @@ use percent_encoding::percent_decode_str;
 const LONGEST: usize = 4096;
 /// In these, a path is one of folders. In an object store it is a key, of which each character counts.
 const ROOTED: [&str; 2] = ["file", "hdfs"];
+/// In these, what stands before an `@` is a container, and no user.
+const CONTAINED: [&str; 4] = ["abfs", "abfss", "wasb", "wasbs"];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Location {
@@ -39,6 +41,27 @@ fn resolved(path: &str) -> String {
     parts.join("/")
 }
 
+/// Without JDBC's prefix and properties. It fails where a login cannot be told from the place, and quotes neither.
+fn without_login(text: &str) -> Result<&str, String> {
+    let (url, is_jdbc) = text
+        .strip_prefix("jdbc:")
+        .map_or((text, false), |rest| (rest.split(';').next().unwrap_or(rest), true));
+    let is_unclear = match url.split_once("://") {
+        // A password with a slash in it ends the host early.
+        Some((lead, rest)) => {
+            let (authority, path) = rest.split_once(['/', '?']).unwrap_or((rest, ""));
+            let port = authority.rsplit(['@', ']']).next().and_then(|host| host.split_once(':'));
+            lead.contains('@')
+                || (path.contains('@') && port.is_some_and(|(_, own)| own.parse::<u16>().is_err()))
+        }
+        None => is_jdbc && url.contains('@'),
+    };
+    match is_unclear {
+        true => Err("a location seems to hold a password; leave the login out of it".into()),
+        false => Ok(url),
+    }
+}
+
 impl Address {
     /// The path of a `file` or an `http` URL is percent-decoded. Others are as their stores print them.
     pub fn parse(url: &str) -> Option<Self> {
@@ -56,7 +79,9 @@ impl Address {
             "mariadb" => "mysql".into(),
             other => other.to_owned(),
         };
-        let host = authority.rsplit('@').next().unwrap_or_default().to_ascii_lowercase();
+        let is_contained = CONTAINED.contains(&scheme.as_str()) && !authority.contains(':');
+        let host = if is_contained { authority } else { authority.rsplit('@').next().unwrap_or_default() };
+        let host = host.to_ascii_lowercase();
         let (host, port) =
             match host.rsplit_once(':').and_then(|(host, port)| Some((host, port.parse().ok()?))) {
                 Some((host, port)) => (host.into(), Some(port)),
@@ -125,25 +150,22 @@ impl fmt::Display for Location {
 impl Location {
     /// A URL, an absolute path, or else a key.
     pub fn parse(text: &str) -> Result<Self, String> {
-        let text = text.trim();
+        let text = if text.trim().starts_with('/') { text.trim() } else { without_login(text.trim())? };
         let local =
             || Address { scheme: "file".into(), host: String::new(), port: None, path: resolved(text) };
-        let address = if text.starts_with('/') {
-            Some(local())
-        } else {
-            Address::parse(text.strip_prefix("jdbc:").unwrap_or(text))
-        };
+        let address = if text.starts_with('/') { Some(local()) } else { Address::parse(text) };
         address.map_or_else(|| Self::Key(text.into()), Self::At).checked()
     }
 
     /// As OpenLineage names a dataset. The namespace `vlake` holds this catalog's own names.
     pub fn of_namespace(namespace: &str, name: &str) -> Result<Self, String> {
+        let namespace = without_login(namespace)?;
         let plain =
             || Address { scheme: String::new(), host: namespace.into(), port: None, path: String::new() };
         let mut address = match namespace {
             "vlake" => return Self::Key(name.into()).checked(),
             "file" => Address::parse("file:///"),
-            _ => Address::parse(namespace.strip_prefix("jdbc:").unwrap_or(namespace)),
+            _ => Address::parse(namespace),
         }
         .unwrap_or_else(plain);
         address.path = format!("{}/{}", address.path, name.trim_matches('/')).trim_matches('/').into();

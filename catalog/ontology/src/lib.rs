@@ -120,5 +120,6 @@ vocabularies! {
         SIGNALS "signals", SUGGESTION "suggestion", RELATIONSHIP "Relationship", FROM_DATASET "fromDataset",
         TO_DATASET "toDataset", COLUMN_PAIRS "columnPairs", STANDING "standing", EVIDENCE "evidence",
         DECIDED_BY "decidedBy", TASK "Task", OUTPUT "output", MAKING "making", READ_FROM "readFrom",
+        RECORDED_COMMITS "recordedCommits",
     }
 }

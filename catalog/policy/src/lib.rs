@@ -13,4 +13,4 @@ pub use labels::{Labels, Tag, Tags};
 pub use policies::Policies;
 pub use policy::{ADMINS, Action, Caller, EVERYONE, Effect, ONE_USER, Policy, Target};
 pub use rights::{Rights, Rule, Via};
-pub use rules::{Resource, Rules, Traits};
+pub use rules::{Resource, Rules, Traits, is_media};

@@ -26,13 +26,15 @@ pub struct Traits<'a> {
     pub labels: &'a Labels,
 }
 
+/// `wanted` is a media type, or a family of them such as `image/*`.
+pub fn is_media(own: &str, wanted: &str) -> bool {
+    own == wanted || wanted.strip_suffix('*').is_some_and(|family| own.starts_with(family))
+}
+
 impl Traits<'_> {
-    /// A content type is a media type, a family of them such as `image/*`, or a kind of dataset.
+    /// A content type is a media type, a family of them, or a kind of dataset.
     fn has_content(&self, wanted: &str, tags: &Tags) -> bool {
-        let is_media = |own: &str| {
-            own == wanted || wanted.strip_suffix('*').is_some_and(|family| own.starts_with(family))
-        };
-        self.media_type.is_some_and(is_media) || tags.is_within(self.kind.as_str(), wanted)
+        self.media_type.is_some_and(|own| is_media(own, wanted)) || tags.is_within(self.kind.as_str(), wanted)
     }
 }
 

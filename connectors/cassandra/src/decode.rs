@@ -6,7 +6,7 @@ use arrow::datatypes::{Decimal128Type, Decimal256Type, DecimalType, IntervalMont
 use num_bigint::BigInt;
 use scylla::frame::response::result::{CollectionType, ColumnType, NativeType};
 use uuid::Uuid;
-use vlake_connector::batch::ColumnBuilder as Column;
+use vlake_connector::batch::{ColumnBuilder as Column, plain_f32, plain_f64};
 
 /// A date is stored as days since 1970 plus this.
 pub const EPOCH_DAY: u32 = 1 << 31;
@@ -47,15 +47,8 @@ fn scalar(column: &mut Column, native: &NativeType, value: &[u8]) -> Option<()> 
         Column::Int16(values) => values.append_value(i16::from_be_bytes(whole(value)?)),
         Column::Int32(values) => values.append_value(i32::from_be_bytes(whole(value)?)),
         Column::Int64(values) => values.append_value(i64::from_be_bytes(whole(value)?)),
-        // A NaN with its sign set would sort first.
-        Column::Float32(values) => {
-            let float = f32::from_be_bytes(whole(value)?);
-            values.append_value(if float.is_nan() { f32::NAN } else { float });
-        }
-        Column::Float64(values) => {
-            let float = f64::from_be_bytes(whole(value)?);
-            values.append_value(if float.is_nan() { f64::NAN } else { float });
-        }
+        Column::Float32(values) => values.append_value(plain_f32(f32::from_be_bytes(whole(value)?))),
+        Column::Float64(values) => values.append_value(plain_f64(f64::from_be_bytes(whole(value)?))),
         Column::Decimal128 { values, precision, .. } => {
             let fits = |number: &i128| Decimal128Type::is_valid_decimal_precision(*number, *precision);
             values.append_value(varint(value)?.to_i128().filter(fits)?);

@@ -271,7 +271,10 @@ impl ColumnBuilder {
             Self::UInt16(values) => values.append_value(parse::number(text)?),
             Self::UInt32(values) => values.append_value(parse::number(text)?),
             Self::UInt64(values) => values.append_value(parse::number(text)?),
-            Self::Float32(values) => values.append_value(parse::float(text)? as f32),
+            Self::Float32(values) => {
+                let wide = parse::float(text)?;
+                values.append_value(Some(wide as f32).filter(|own| own.is_finite() == wide.is_finite())?);
+            }
             Self::Float64(values) => values.append_value(parse::float(text)?),
             Self::Decimal128 { values, precision, scale } => {
                 values.append_value(parse::decimal(text, *precision, *scale)?)
@@ -316,4 +319,13 @@ impl ColumnBuilder {
             }
         ))
     }
+}
+
+/// A NaN with its sign set would sort first, and be unequal to other NaNs.
+pub fn plain_f64(float: f64) -> f64 {
+    if float.is_nan() { f64::NAN } else { float }
+}
+
+pub fn plain_f32(float: f32) -> f32 {
+    if float.is_nan() { f32::NAN } else { float }
 }

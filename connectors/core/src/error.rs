@@ -118,7 +118,9 @@ impl Error {
             ErrorKind::Unreachable => "the source could not be reached, or went away",
             ErrorKind::Refused => "the source refused the gateway",
             ErrorKind::Config => "the source's settings do not work",
-            ErrorKind::SchemaChanged | ErrorKind::Value | ErrorKind::Failed => return self,
+            // A store's words for a file that has gone say where that was.
+            ErrorKind::SchemaChanged => return Self { quote: None, ..self },
+            ErrorKind::Value | ErrorKind::Failed => return self,
         };
         Self::new(self.kind, format!("{what}; its steward's query will show why"))
     }

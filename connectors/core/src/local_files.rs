@@ -33,7 +33,10 @@ impl LocalFiles {
         let real = path.ancestors().find_map(|ancestor| ancestor.canonicalize().ok()).unwrap_or_default();
         let under = |folders: &[PathBuf]| folders.iter().any(|folder| real.starts_with(folder));
         if under(&self.private) {
-            return Err(Error::config(format!("{} is in the gateway's own data directory", path.display())));
+            return Err(Error::config(format!(
+                "{} is in the gateway's own data directory, or is one of its keys",
+                path.display()
+            )));
         }
         if !under(&self.allowed) {
             return Err(Error::config(format!(

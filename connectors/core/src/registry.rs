@@ -2,10 +2,11 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use secrecy::SecretString;
+use vlake_metamodel::{EntityName, Place};
 
 use crate::config::PASSWORD;
 use crate::options::{self, COMMON_OPTIONS};
-use crate::{Address, Capabilities, Error, OptionKind, OptionSpec, Result, Source, SourceConfig};
+use crate::{Address, Capabilities, Error, KnownAs, OptionKind, OptionSpec, Result, Source, SourceConfig};
 
 /// Makes the sources of one kind.
 pub trait Connector: Send + Sync {
@@ -17,6 +18,11 @@ pub trait Connector: Send + Sync {
 
     fn capabilities(&self, _scheme: &str) -> Capabilities {
         Capabilities::default()
+    }
+
+    /// For the events that go out to other catalogs.
+    fn known_as(&self, config: &SourceConfig, name: &EntityName, place: Option<&Place>) -> KnownAs {
+        KnownAs::plain(config, name, place)
     }
 
     /// Makes a source without touching the network, so that the gateway starts while the source is down.
@@ -50,6 +56,15 @@ impl Registry {
 
     pub fn capabilities(&self, scheme: &str) -> Result<Capabilities> {
         Ok(self.connector(scheme)?.capabilities(scheme))
+    }
+
+    pub fn known_as(
+        &self,
+        config: &SourceConfig,
+        name: &EntityName,
+        place: Option<&Place>,
+    ) -> Result<KnownAs> {
+        Ok(self.connector(config.url.scheme())?.known_as(config, name, place))
     }
 
     pub fn open(&self, config: &SourceConfig) -> Result<Arc<dyn Source>> {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, AsArray, RecordBatch, RecordBatchOptions, new_null_array};
 use arrow::compute::{CastOptions, cast_with_options};
 use arrow::datatypes::{DataType, Float32Type, Float64Type, Schema, SchemaRef};
+use vlake_connector::batch::{plain_f32, plain_f64};
 use vlake_connector::{Error, Result};
 use vlake_metamodel::type_name;
 
@@ -79,17 +80,12 @@ pub fn conform(batch: &RecordBatch, schema: &SchemaRef) -> Result<RecordBatch> {
         .map_err(|e| Error::failed("a batch is malformed").quoting(e))
 }
 
-/// A NaN with its sign set would sort first, and be unequal to other NaNs.
 fn one_nan(column: ArrayRef) -> ArrayRef {
     if let Some(floats) = column.as_primitive_opt::<Float64Type>() {
-        return Arc::new(
-            floats.unary::<_, Float64Type>(|float| if float.is_nan() { f64::NAN } else { float }),
-        );
+        return Arc::new(floats.unary::<_, Float64Type>(plain_f64));
     }
     if let Some(floats) = column.as_primitive_opt::<Float32Type>() {
-        return Arc::new(
-            floats.unary::<_, Float32Type>(|float| if float.is_nan() { f32::NAN } else { float }),
-        );
+        return Arc::new(floats.unary::<_, Float32Type>(plain_f32));
     }
     column
 }

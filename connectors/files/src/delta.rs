@@ -202,8 +202,8 @@ pub async fn latest(store: &Store, folder: &str) -> Result<Version> {
             .await
         }
     };
-    let mut commits =
-        stream::iter(Vec::from_iter(needed(&names)?.into_iter().map(read))).buffered(READ_AT_ONCE);
+    let mut commits = stream::iter(Vec::from_iter(needed(&names)?.into_iter().map(read)))
+        .buffered(READ_AT_ONCE.min(store.at_once));
     let (mut live, mut description, mut protocol) = (BTreeMap::new(), None, None);
     let decoded = |data: &Data| percent_decode_str(&data.path).decode_utf8_lossy().into_owned();
     while let Some(actions) = commits.try_next().await? {

@@ -35,10 +35,10 @@ use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
 use vlake_connector::{
-    BatchStream, ByteStream, Capabilities, Connector, Error, ExposeSecret, Fit, LocalFiles, MarkedText,
-    NativeSchema, OptionSpec, Request, Result, SecretString, Sink, Source, SourceConfig, Split,
+    BatchStream, ByteStream, Capabilities, Connector, Error, ExposeSecret, Fit, KnownAs, LocalFiles,
+    MarkedText, NativeSchema, OptionSpec, Request, Result, SecretString, Sink, Source, SourceConfig, Split,
 };
-use vlake_metamodel::{Entity, Place};
+use vlake_metamodel::{Entity, EntityName, Place};
 
 use crate::options::TextOptions;
 use crate::store::Store;
@@ -68,6 +68,15 @@ impl Connector for FilesConnector {
             splits: Some("Files, and their row groups"),
             types: parquet::declared_types(),
         }
+    }
+
+    fn known_as(&self, config: &SourceConfig, name: &EntityName, place: Option<&Place>) -> KnownAs {
+        let mut known = KnownAs::plain(config, name, place);
+        // An object's key has no slash before it.
+        if ["s3", "gs", "az"].contains(&config.url.scheme()) {
+            known.name = known.name.trim_start_matches('/').into();
+        }
+        known
     }
 
     fn open(&self, config: &SourceConfig) -> Result<Arc<dyn Source>> {

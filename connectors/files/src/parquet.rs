@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef};
-use arrow::datatypes::{DataType, Schema, SchemaRef, TimeUnit};
+use arrow::datatypes::{DataType, FieldRef, Schema, SchemaRef, TimeUnit};
 use bytes::Bytes;
 use futures::future::BoxFuture;
 use futures::{FutureExt, StreamExt};
@@ -35,17 +35,14 @@ impl Parquet {
         let footer = reader.get_metadata(None).await.map_err(failure)?;
         let metadata =
             ArrowReaderMetadata::try_new(footer.clone(), ArrowReaderOptions::new()).map_err(failure)?;
-        // Spark's and Hive's 96-bit timestamps would wrap around in nanoseconds, as 9999-12-31 does.
-        let columns = metadata.parquet_schema().root_schema().get_fields();
-        let is_wide =
-            |at: usize| columns[at].is_primitive() && columns[at].get_physical_type() == Physical::INT96;
-        if !(0..columns.len()).any(is_wide) {
+        let is_wide = Vec::from_iter(
+            metadata.parquet_schema().columns().iter().map(|own| own.physical_type() == Physical::INT96),
+        );
+        if !is_wide.contains(&true) {
             return Ok(Self { reader, metadata });
         }
-        let fields = metadata.schema().fields().iter().enumerate().map(|(at, field)| match is_wide(at) {
-            true => Arc::new(field.as_ref().clone().with_data_type(timestamp_type())),
-            false => field.clone(),
-        });
+        let mut is_wide = is_wide.into_iter();
+        let fields = metadata.schema().fields().iter().map(|field| in_microseconds(field, &mut is_wide));
         let options =
             ArrowReaderOptions::new().with_schema(Arc::new(Schema::new(fields.collect::<Vec<_>>())));
         Ok(Self { reader, metadata: ArrowReaderMetadata::try_new(footer, options).map_err(failure)? })
@@ -113,6 +110,24 @@ impl Parquet {
         let known = |bound: ParquetResult<ArrayRef>| bound.ok().filter(|bound| bound.is_valid(0));
         known(statistics.row_group_mins([group])).zip(known(statistics.row_group_maxes([group])))
     }
+}
+
+/// Spark's and Hive's 96-bit timestamps would wrap around in nanoseconds, as 9999-12-31 does. `is_wide` tells of each
+/// of the file's leaves in turn whether it is one.
+fn in_microseconds(field: &FieldRef, is_wide: &mut dyn Iterator<Item = bool>) -> FieldRef {
+    use DataType as T;
+    let data_type = match field.data_type() {
+        T::Struct(fields) => T::Struct(fields.iter().map(|own| in_microseconds(own, is_wide)).collect()),
+        T::List(item) => T::List(in_microseconds(item, is_wide)),
+        T::LargeList(item) => T::LargeList(in_microseconds(item, is_wide)),
+        T::ListView(item) => T::ListView(in_microseconds(item, is_wide)),
+        T::LargeListView(item) => T::LargeListView(in_microseconds(item, is_wide)),
+        T::FixedSizeList(item, size) => T::FixedSizeList(in_microseconds(item, is_wide), *size),
+        T::Map(entry, is_sorted) => T::Map(in_microseconds(entry, is_wide), *is_sorted),
+        _ if is_wide.next() == Some(true) => timestamp_type(),
+        other => other.clone(),
+    };
+    Arc::new(field.as_ref().clone().with_data_type(data_type))
 }
 
 pub fn declared_types() -> Vec<(&'static str, DataType)> {

@@ -27,6 +27,8 @@ const SILENCE: Duration = Duration::from_secs(60);
 /// How much of a local file is read at a time. The client's own stream changes threads for every 8 KiB.
 const PIECE_BYTES: u64 = 1 << 20;
 
+type Chunks = futures::stream::BoxStream<'static, object_store::Result<Bytes>>;
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct File {
     pub path: String,
@@ -68,6 +70,9 @@ pub struct Store {
     local: Option<LocalFiles>,
     /// Its folders are real ones, each with rights of its own.
     has_folders: bool,
+    silence: Duration,
+    /// The most files that one piece of work may read at once.
+    pub at_once: usize,
     /// The name of the source's own folder.
     pub name: String,
 }
@@ -81,6 +86,8 @@ impl Store {
         let (shared, is_local) = (shares::open(config)?, config.url.scheme() == "file");
         let (has_folders, share) =
             (is_local || shared.is_some(), shared.as_ref().map(|own| own.share.clone()));
+        let silence =
+            if share.as_ref().is_some_and(|own| own.keeps_time()) { Duration::MAX } else { SILENCE };
         let (client, path, local, is_file): (Arc<dyn ObjectStore>, _, _, _) = if is_local {
             let real = files.of_source(config)?;
             (
@@ -91,7 +98,7 @@ impl Store {
             )
         } else if let Some(shared) = shared {
             let path = config.path();
-            let found = in_time(shared.share.stat(location(&path)?.as_ref())).await?;
+            let found = in_time(silence, shared.share.stat(location(&path)?.as_ref())).await?;
             let found = found.map_err(|error| match error.kind() {
                 ErrorKind::SchemaChanged => {
                     Error::config("the server has no file or folder at the source's URL")
@@ -104,7 +111,7 @@ impl Store {
             let path = config.path();
             let named_like_file = !path.ends_with('/') && layout::file_name(&path).contains('.');
             let is_file = named_like_file
-                && match patiently(client.head(&location(&path)?)).await {
+                && match patiently(silence, client.head(&location(&path)?)).await {
                     Ok(file) => file.size > 0,
                     Err(error) if error.kind() == ErrorKind::Unreachable => return Err(error),
                     Err(_) => false,
@@ -119,7 +126,17 @@ impl Store {
             .or(config.url.host_str())
             .unwrap_or("files");
         let base = if folder.is_empty() { String::new() } else { format!("{folder}/") };
-        Ok(Self { client, share, base, only, local, has_folders, name: name.into() })
+        Ok(Self {
+            client,
+            share,
+            base,
+            only,
+            local,
+            has_folders,
+            silence,
+            at_once: config.max_connections(),
+            name: name.into(),
+        })
     }
 
     pub async fn probe(&self) -> Result<()> {
@@ -130,10 +147,12 @@ impl Store {
             return self.real_path("").map(drop);
         }
         if self.has_folders {
-            return patiently(self.client.list_with_delimiter(Some(&self.locate("")?))).await.map(drop);
+            return patiently(self.silence, self.client.list_with_delimiter(Some(&self.locate("")?)))
+                .await
+                .map(drop);
         }
         let mut objects = self.client.list(Some(&self.locate("")?));
-        patiently(objects.try_next()).await.map(drop)
+        patiently(self.silence, objects.try_next()).await.map(drop)
     }
 
     /// The files under a folder at any depth, but for hidden ones. Where folders are real, one that is closed or
@@ -149,7 +168,7 @@ impl Store {
                 Descent::Skip => listing.is_partial = true,
                 Descent::Whole if !self.has_folders => {
                     let mut objects = self.client.list(Some(&self.locate(&folder)?));
-                    while let Some(object) = patiently(objects.try_next()).await? {
+                    while let Some(object) = patiently(self.silence, objects.try_next()).await? {
                         self.take(object, &mut listing);
                     }
                 }
@@ -187,7 +206,9 @@ impl Store {
 
     async fn entries(&self, folder: &str, seen: &mut HashSet<PathBuf>) -> Result<ListResult> {
         match seen.insert(self.real_path(folder)?) {
-            true => patiently(self.client.list_with_delimiter(Some(&self.locate(folder)?))).await,
+            true => {
+                patiently(self.silence, self.client.list_with_delimiter(Some(&self.locate(folder)?))).await
+            }
             false => Err(Error::failed("it is a link to a folder that is listed already")),
         }
     }
@@ -211,20 +232,24 @@ impl Store {
     }
 
     pub async fn head(&self, path: &str) -> Result<File> {
-        let object = patiently(self.client.head(&self.locate(path)?)).await?;
+        let object = patiently(self.silence, self.client.head(&self.locate(path)?)).await?;
         Ok(File { path: path.into(), size: object.size, e_tag: object.e_tag })
     }
 
     pub async fn bytes(&self, path: &str) -> Result<ByteStream> {
-        let answer = patiently(self.client.get(&self.locate(path)?)).await?;
-        let chunks = match answer.payload {
-            GetResultPayload::File(file, _) => return Ok(pieces(file, answer.meta.size)),
-            GetResultPayload::Stream(chunks) => chunks,
+        let answer = patiently(self.silence, self.client.get(&self.locate(path)?)).await?;
+        Ok(match answer.payload {
+            GetResultPayload::File(file, _) => pieces(file, answer.meta.size),
+            GetResultPayload::Stream(chunks) => self.watched(chunks),
+        })
+    }
+
+    fn watched(&self, chunks: Chunks) -> ByteStream {
+        let silence = self.silence;
+        let next = move |mut chunks: Chunks| async move {
+            Ok(patiently(silence, chunks.try_next()).await?.map(|chunk| (chunk, chunks)))
         };
-        let next = async |mut chunks: futures::stream::BoxStream<'static, object_store::Result<Bytes>>| {
-            Ok(patiently(chunks.try_next()).await?.map(|chunk| (chunk, chunks)))
-        };
-        Ok(futures::stream::try_unfold(chunks, next).boxed())
+        futures::stream::try_unfold(chunks, next).boxed()
     }
 
     /// All of a file, unless it has more than so many bytes.
@@ -246,8 +271,15 @@ impl Store {
     pub async fn range(&self, file: &File, range: Range<u64>) -> Result<Bytes> {
         let options =
             GetOptions { if_match: file.e_tag.clone(), range: Some(range.into()), ..GetOptions::default() };
-        let answer = patiently(self.client.get_opts(&self.locate(&file.path)?, options)).await?;
-        answer.bytes().await.map_err(failure)
+        let answer =
+            patiently(self.silence, self.client.get_opts(&self.locate(&file.path)?, options)).await?;
+        let length = answer.range.end - answer.range.start;
+        match answer.payload {
+            GetResultPayload::Stream(chunks) => {
+                object_store::collect_bytes(self.watched(chunks), Some(length)).await
+            }
+            GetResultPayload::File(..) => answer.bytes().await.map_err(failure),
+        }
     }
 
     /// The client, and the place of a file that need not be there yet.
@@ -315,11 +347,14 @@ fn location(path: &str) -> Result<Path> {
     Path::parse(path).map_err(|e| Error::config("a path is not valid").quoting(e))
 }
 
-async fn patiently<T>(request: impl Future<Output = object_store::Result<T>>) -> Result<T> {
-    in_time(request).await?.map_err(failure)
+async fn patiently<T>(
+    silence: Duration,
+    request: impl Future<Output = object_store::Result<T>>,
+) -> Result<T> {
+    in_time(silence, request).await?.map_err(failure)
 }
 
-async fn in_time<T>(request: impl Future<Output = T>) -> Result<T> {
-    let answer = tokio::time::timeout(SILENCE, request).await;
+async fn in_time<T>(silence: Duration, request: impl Future<Output = T>) -> Result<T> {
+    let answer = tokio::time::timeout(silence, request).await;
     answer.map_err(|_| Error::unreachable("the store has not answered for a minute"))
 }

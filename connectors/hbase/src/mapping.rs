@@ -2,7 +2,7 @@
 //! them, and otherwise they are text.
 
 use arrow::datatypes::DataType;
-use vlake_connector::batch::ColumnBuilder;
+use vlake_connector::batch::{ColumnBuilder, plain_f32, plain_f64};
 use vlake_connector::{Error, Result, declared};
 use vlake_metamodel::Variable;
 
@@ -56,8 +56,8 @@ pub fn append(column: &mut ColumnBuilder, bytes: &[u8], is_binary: bool) -> Opti
         C::Int64(own) => own.append_value(i64::from_be_bytes(bytes.try_into().ok()?)),
         C::Int32(own) => own.append_value(i32::from_be_bytes(bytes.try_into().ok()?)),
         C::Int16(own) => own.append_value(i16::from_be_bytes(bytes.try_into().ok()?)),
-        C::Float64(own) => own.append_value(f64::from_be_bytes(bytes.try_into().ok()?)),
-        C::Float32(own) => own.append_value(f32::from_be_bytes(bytes.try_into().ok()?)),
+        C::Float64(own) => own.append_value(plain_f64(f64::from_be_bytes(bytes.try_into().ok()?))),
+        C::Float32(own) => own.append_value(plain_f32(f32::from_be_bytes(bytes.try_into().ok()?))),
         C::Boolean(own) => own.append_value(u8::from_be_bytes(bytes.try_into().ok()?) != 0),
         C::Timestamp { values, .. } => {
             values.append_value(i64::from_be_bytes(bytes.try_into().ok()?).checked_mul(1000)?);

@@ -11,7 +11,7 @@ use chrono_tz::Tz;
 use futures::StreamExt;
 use vlake_connector::{BatchStream, Error, Result, Select};
 use vlake_files::stored::{Columns, Format, Storage};
-use vlake_metamodel::{Variable, type_name};
+use vlake_metamodel::{Variable, timestamp_type, type_name};
 
 use crate::discover::BOUNDED;
 use crate::scan::Part;
@@ -99,6 +99,31 @@ fn writers_zone(file: &Columns, layout: &Layout, otherwise: Tz) -> Result<Tz> {
     }
 }
 
+fn on_clock(micros: i64, zone: Tz) -> Option<i64> {
+    Some(
+        DateTime::from_timestamp_micros(micros)?
+            .with_timezone(&zone)
+            .naive_local()
+            .and_utc()
+            .timestamp_micros(),
+    )
+}
+
+fn has_times(data_type: &DataType) -> bool {
+    match data_type {
+        DataType::List(own) | DataType::Map(own, _) => has_times(own.data_type()),
+        DataType::Struct(fields) => fields.iter().any(|own| has_times(own.data_type())),
+        other => matches!(other, DataType::Timestamp(..)),
+    }
+}
+
+/// For `text_columns`, which takes times however old.
+fn clock_text(times: &ArrayRef, zone: Tz) -> Option<ArrayRef> {
+    let times = times.as_primitive::<TimestampMicrosecondType>();
+    let shifted = times.try_unary::<_, TimestampMicrosecondType, _>(|own| on_clock(own, zone).ok_or(()));
+    arrow::compute::cast(&shifted.ok()?, &DataType::Utf8).ok()
+}
+
 /// With its timestamps as the writer's clock showed them, at any depth. `None` if a date is too old to be sure of.
 fn as_written(data: ArrayData, zone: Tz) -> Option<ArrayData> {
     match data.data_type() {
@@ -109,12 +134,7 @@ fn as_written(data: ArrayData, zone: Tz) -> Option<ArrayData> {
         DataType::Timestamp(..) => {
             let shift = |micros: i64| match micros >= i64::from(GREGORIAN_DAYS) * MICROS_PER_DAY {
                 true if zone == Tz::UTC => Ok(micros),
-                true => Ok(DateTime::from_timestamp_micros(micros)
-                    .ok_or(())?
-                    .with_timezone(&zone)
-                    .naive_local()
-                    .and_utc()
-                    .timestamp_micros()),
+                true => on_clock(micros, zone).ok_or(()),
                 false => Err(()),
             };
             let times = make_array(data);
@@ -152,12 +172,29 @@ pub async fn read(
         _ => Format::Parquet,
     };
     let file = storage.columns(&part.file, format).await?;
-    let mut fields = Vec::new();
+    let (zone, mut fields) = (writers_zone(&file, &part.layout, otherwise)?, Vec::new());
     for variable in &*variables {
+        let found = counterpart(&file.schema, part, variable)?;
         // No column has a name with this character, so it reads as NULL.
-        let name = counterpart(&file.schema, part, variable)?
-            .map_or_else(|| format!("\0{}", variable.name), |own| own.name().clone());
-        fields.push(variable.field().with_name(name));
+        let field = variable
+            .field()
+            .with_name(found.map_or_else(|| format!("\0{}", variable.name), |own| own.name().clone()));
+        fields.push(
+            match found
+                .map(Field::data_type)
+                .filter(|_| zone != Tz::UTC && variable.data_type == DataType::Utf8)
+            {
+                Some(DataType::Timestamp(..)) => field.with_data_type(timestamp_type()),
+                Some(own) if has_times(own) => {
+                    let why = format!(
+                        "column \"{}\" has nested times of another zone, which cannot be read as text",
+                        variable.name
+                    );
+                    return Err(Error::failed(why).about(&variable.name));
+                }
+                _ => field,
+            },
+        );
     }
     // Statistics are looked up by the table's names, and hold only for values that are read as they are.
     let is_bounded = |name: &str| {
@@ -173,14 +210,17 @@ pub async fn read(
         condition.predicate.for_each_column(&mut |name| all_are &= is_bounded(name));
         all_are
     });
-    let zone = writers_zone(&file, &part.layout, otherwise)?;
     let convert = move |batch: Result<RecordBatch>| {
         let batch = batch?;
         let columns = batch.columns().iter().zip(&*variables).map(|(column, variable)| {
             let old = || {
                 Error::value(&variable.name, "a date before 15 October 1582, on which Hive's versions differ")
             };
-            as_written(column.to_data(), zone).map(make_array).ok_or_else(old)
+            match column.data_type() {
+                DataType::Timestamp(..) if variable.data_type == DataType::Utf8 => clock_text(column, zone),
+                _ => as_written(column.to_data(), zone).map(make_array),
+            }
+            .ok_or_else(old)
         });
         rebuilt(&batch, &variables, columns.collect::<Result<_>>()?)
     };

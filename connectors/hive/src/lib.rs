@@ -17,10 +17,11 @@ use async_trait::async_trait;
 use chrono_tz::Tz;
 use vlake_connector::OptionKind::{Count, List, Text};
 use vlake_connector::{
-    BatchStream, Capabilities, Connector, Error, Fit, LocalFiles, MarkedText, NativeSchema, OptionSpec,
-    Request, Result, Source, SourceConfig, Split,
+    BatchStream, Capabilities, Connector, Error, Fit, KnownAs, LocalFiles, MarkedText, NativeSchema,
+    OptionSpec, Request, Result, Source, SourceConfig, Split,
 };
 use vlake_files::FilesConnector;
+use vlake_metamodel::{EntityName, Place};
 use vlake_net::Server;
 
 use crate::locations::Locations;
@@ -66,10 +67,15 @@ impl Connector for HiveConnector {
         }
     }
 
+    fn known_as(&self, config: &SourceConfig, name: &EntityName, _place: Option<&Place>) -> KnownAs {
+        KnownAs::plain(config, name, None)
+    }
+
     fn open(&self, config: &SourceConfig) -> Result<Arc<dyn Source>> {
         let zone = config.text("time_zone").map_or(Ok(Tz::UTC), str::parse);
         Ok(Arc::new(Hive {
             server: Server::perhaps_anonymous(config, 9083)?,
+            max_connections: config.max_connections(),
             locations: Locations::new(config, &self.0)?,
             zone: zone.map_err(|_| Error::config("option time_zone must be a zone such as Europe/Berlin"))?,
         }))
@@ -80,6 +86,7 @@ struct Hive {
     server: Server,
     locations: Locations,
     zone: Tz,
+    max_connections: usize,
 }
 
 #[async_trait]

@@ -90,7 +90,8 @@ pub async fn splits(hive: &Hive, request: &Request) -> Result<Vec<Split>> {
     });
     let (table, partitions) = found.await?;
     let lists = Vec::from_iter(partitions.iter().map(|own| parts(hive, &table, own).boxed()));
-    let parts: Vec<Vec<_>> = futures::stream::iter(lists).buffered(LISTED_AT_ONCE).try_collect().await?;
+    let parts: Vec<Vec<_>> =
+        futures::stream::iter(lists).buffered(LISTED_AT_ONCE.min(hive.max_connections)).try_collect().await?;
     parts.iter().flatten().map(Split::new).collect()
 }
 

@@ -53,12 +53,15 @@ fn only_array<'a>(top: &Object<'a>) -> Result<&'a str> {
         // Beside an empty one, an array of objects may be a list of errors or links.
         ([(key, value)], empty) if is_usual(key) || !empty.iter().any(|(own, _)| is_usual(own)) => Ok(value),
         ([], [(_, value), ..]) => Ok(value),
-        _ => {
-            let keys = Vec::from_iter(top.members().take(20).map(|(key, _)| key)).join(", ");
-            Err(Error::config("the answer has no one array of records; give its place as records")
-                .quoting(format!("it has {keys}")))
-        }
+        _ => Err(Error::config("the answer has no one array of records; give its place as records")
+            .quoting(outline(top))),
     }
+}
+
+/// It has no value, since a link among them may repeat the request's secrets.
+fn outline(top: &Object<'_>) -> String {
+    let keys = Vec::from_iter(top.members().take(20).map(|(key, _)| key)).join(", ");
+    format!("it has {}", if keys.is_empty() { "no keys" } else { &keys })
 }
 
 impl<'a> Page<'a> {
@@ -76,8 +79,7 @@ impl<'a> Page<'a> {
         let mut page = Self { document, top, records: Vec::new(), written: document, bytes: body.len() };
         page.written = match records {
             Some(place) => page.value(place).ok_or_else(|| {
-                Error::failed(format!("the answer has no records at {place}"))
-                    .quoting(format!("{document:.200}"))
+                Error::failed(format!("the answer has no records at {place}")).quoting(outline(&page.top))
             })?,
             None if is_array => document,
             None => only_array(&page.top)?,

@@ -133,6 +133,7 @@ impl<'a> Pages<'a> {
         }
         let reply = reply.ok().await?;
         let (link, url, headers) = (next_link(&reply), reply.url.clone(), reply.headers().clone());
+        let scrubbed = reply.scrubber();
         let body = match reply.status() {
             reqwest::StatusCode::NO_CONTENT => None,
             _ => Some(reply.whole(PAGE_BYTES).await?),
@@ -147,7 +148,8 @@ impl<'a> Pages<'a> {
             self.ensure_new(page.written)?;
             self.records_at = self.records_at.take().or_else(|| page.key_of_records());
         } else if let Some(errors) = page.value("errors").filter(|own| own.contains('"')) {
-            return Err(Error::failed("a page has errors and no records").quoting(format!("{errors:.200}")));
+            return Err(Error::failed("a page has errors and no records")
+                .quoting(format!("{:.200}", scrubbed(errors))));
         } else if self.empty_pages > MOST_EMPTY_PAGES {
             return Err(Error::failed(format!(
                 "more than the limit of {MOST_EMPTY_PAGES} pages in a row are empty"

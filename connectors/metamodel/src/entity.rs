@@ -266,6 +266,12 @@ pub enum Overlap {
     Untraced,
 }
 
+impl Overlap {
+    pub fn shows_others(&self) -> bool {
+        !matches!(self, Self::With(others) if others.is_empty())
+    }
+}
+
 /// Where a file or a folder lies, relative to its source's URL.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Place {

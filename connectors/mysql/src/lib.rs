@@ -13,10 +13,10 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use vlake_connector::{
-    BatchStream, Capabilities, Connector, Finding, Fit, Hold, MarkedText, NativeSchema, OptionKind,
+    BatchStream, Capabilities, Connector, Finding, Fit, Hold, KnownAs, MarkedText, NativeSchema, OptionKind,
     OptionSpec, Request, Result, Source, SourceConfig, Split,
 };
-use vlake_metamodel::Metadata;
+use vlake_metamodel::{EntityName, Metadata, Place};
 use vlake_net::{Pool, SERVER_OPTIONS, Server};
 
 use crate::connect::Login;
@@ -50,6 +50,10 @@ impl Connector for MySqlConnector {
             splits: Some("Ranges of an integer primary key"),
             types: types::declared(),
         }
+    }
+
+    fn known_as(&self, config: &SourceConfig, name: &EntityName, _place: Option<&Place>) -> KnownAs {
+        KnownAs::plain(config, name, None).on_server(config, "mysql", 3306)
     }
 
     fn open(&self, config: &SourceConfig) -> Result<Arc<dyn Source>> {

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use parking_lot::Mutex;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, watch};
 use tokio::time::{Instant, timeout};
 use vlake_connector::{Error, Result, SourceConfig};
 
@@ -39,6 +39,8 @@ pub struct Pool<D: Driver> {
     permits: Arc<Semaphore>,
     /// The idle connections, oldest first; `None` if the pool keeps none.
     idle: Mutex<Option<Vec<Idle<D>>>>,
+    /// It has a receiver for each connection that is being aborted.
+    aborts: watch::Sender<()>,
 }
 
 struct Idle<D: Driver> {
@@ -51,7 +53,7 @@ impl<D: Driver> Pool<D> {
         // One source's idle connections would use up a cap that it shares with others.
         let idle = config.text("connection_group").is_none().then(Vec::new);
         let permits = Arc::new(Semaphore::new(config.max_connections()));
-        let pool = Arc::new(Self { driver, permits, idle: Mutex::new(idle) });
+        let pool = Arc::new(Self { driver, permits, idle: Mutex::new(idle), aborts: watch::Sender::new(()) });
         let weak = Arc::downgrade(&pool);
         tokio::spawn(async move {
             loop {
@@ -83,10 +85,11 @@ impl<D: Driver> Pool<D> {
         Ok(Pooled { pool: self.clone(), held: Some((self.driver.open().await?, permit)) })
     }
 
-    /// Closes the idle connections, and keeps none from now on.
+    /// Closes the idle connections, keeps none from now on, and waits until the abandoned ones have been closed.
     pub async fn close(&self) {
         let idle = self.idle.lock().take();
         self.close_all(idle).await;
+        self.aborts.closed().await;
     }
 
     pub async fn close_idle(&self) {
@@ -140,10 +143,10 @@ impl<D: Driver> Drop for Pooled<D> {
         if let (Some((connection, permit)), Ok(runtime)) =
             (self.held.take(), tokio::runtime::Handle::try_current())
         {
-            let pool = self.pool.clone();
+            let (pool, abort) = (self.pool.clone(), self.pool.aborts.subscribe());
             runtime.spawn(async move {
                 let _ = timeout(PATIENCE, pool.driver.abort(connection)).await;
-                drop(permit);
+                drop((permit, abort));
             });
         }
     }

@@ -2,7 +2,7 @@
 
 use arrow::array::{ArrowNativeTypeOp, RecordBatch};
 use arrow::datatypes::{Decimal128Type, Decimal256Type, DecimalType, IntervalMonthDayNano};
-use vlake_connector::batch::{BatchBuilder, ColumnBuilder};
+use vlake_connector::batch::{BatchBuilder, ColumnBuilder, plain_f32, plain_f64};
 use vlake_connector::parse::MICROS_PER_DAY;
 use vlake_connector::{Error, Result, Select};
 
@@ -99,12 +99,10 @@ fn append(builder: &mut ColumnBuilder, form: Form, mut value: &[u8]) -> Option<(
         ColumnBuilder::Int32(values) => values.append_value(int32()?),
         ColumnBuilder::Int64(values) => values.append_value(int64()?),
         ColumnBuilder::Float32(values) => {
-            let float = f32::from_be_bytes(value.try_into().ok()?);
-            values.append_value(if float.is_nan() { f32::NAN } else { float });
+            values.append_value(plain_f32(f32::from_be_bytes(value.try_into().ok()?)))
         }
         ColumnBuilder::Float64(values) => {
-            let float = f64::from_be_bytes(value.try_into().ok()?);
-            values.append_value(if float.is_nan() { f64::NAN } else { float });
+            values.append_value(plain_f64(f64::from_be_bytes(value.try_into().ok()?)))
         }
         ColumnBuilder::Decimal128 { values, precision, scale } => {
             // Arithmetic on 64 bits is faster, and holds 18 digits.

@@ -14,10 +14,10 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use vlake_connector::{
-    BatchStream, Capabilities, Connector, Database, Finding, Fit, Hold, MarkedText, NativeSchema, OptionSpec,
-    Request, Result, Sink, Source, SourceConfig, Split, Verdict,
+    BatchStream, Capabilities, Connector, Database, Finding, Fit, Hold, KnownAs, MarkedText, NativeSchema,
+    OptionSpec, Request, Result, Sink, Source, SourceConfig, Split, Verdict,
 };
-use vlake_metamodel::Metadata;
+use vlake_metamodel::{EntityName, Metadata, Place};
 use vlake_net::{Pool, SERVER_OPTIONS, Server};
 
 use crate::connect::Login;
@@ -45,6 +45,10 @@ impl Connector for PostgresConnector {
             splits: Some("Ranges of pages, in one snapshot"),
             types: types::declared(),
         }
+    }
+
+    fn known_as(&self, config: &SourceConfig, name: &EntityName, _place: Option<&Place>) -> KnownAs {
+        KnownAs::plain(config, name, None).on_server(config, "postgres", 5432).in_database(config)
     }
 
     fn open(&self, config: &SourceConfig) -> Result<Arc<dyn Source>> {

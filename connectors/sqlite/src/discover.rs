@@ -58,6 +58,11 @@ pub fn read(connection: &mut Connection, selection: &Selection) -> Result<Metada
         if selection.wants(&name) {
             match entity(connection, &name, kind, &tables, selection) {
                 Ok(entity) => metadata.entities.push(entity),
+                Err(cause)
+                    if cause.sqlite_error_code() == Some(rusqlite::ErrorCode::OperationInterrupted) =>
+                {
+                    return Err(cause);
+                }
                 Err(cause) => {
                     metadata.warnings.push(Warning { entity: name, message: format!("left out: {cause}") })
                 }

@@ -11,9 +11,10 @@ use std::time::Duration;
 use async_trait::async_trait;
 use rusqlite::{Connection, OpenFlags};
 use vlake_connector::{
-    BatchStream, Capabilities, Connector, Error, Fit, LocalFiles, MarkedText, NativeSchema, OptionSpec,
-    Request, Result, Source, SourceConfig, Split, blocking,
+    BatchStream, Capabilities, Connector, Error, Fit, KnownAs, LocalFiles, MarkedText, NativeSchema,
+    OptionSpec, Request, Result, Source, SourceConfig, Split, blocking,
 };
+use vlake_metamodel::{EntityName, Place};
 
 use crate::pushdown::Sqlite;
 
@@ -39,6 +40,10 @@ impl Connector for SqliteConnector {
             splits: None,
             types: types::declared(),
         }
+    }
+
+    fn known_as(&self, config: &SourceConfig, name: &EntityName, _place: Option<&Place>) -> KnownAs {
+        KnownAs::plain(config, name, None).in_database(config)
     }
 
     fn open(&self, config: &SourceConfig) -> Result<Arc<dyn Source>> {
@@ -85,6 +90,7 @@ impl Source for SqliteSource {
 
     async fn extract_schema(&self) -> Result<NativeSchema> {
         let (mut connection, selection) = (self.connection().await?, self.config.selection());
+        let _interrupt = scan::Interrupt(connection.get_interrupt_handle());
         blocking::run(move || discover::read(&mut connection, &selection).map_err(failure))
             .await
             .map(NativeSchema::new)

@@ -13,7 +13,7 @@ use crate::pushdown::Sqlite;
 use crate::{SqliteSource, discover, failure};
 
 /// Stops the statement when the reader goes away.
-struct Interrupt(InterruptHandle);
+pub struct Interrupt(pub InterruptHandle);
 
 impl Drop for Interrupt {
     fn drop(&mut self) {

@@ -1,12 +1,14 @@
 //! The parts of a request. Whatever is wrong with one is answered as a problem document.
 
-use std::io::Read;
+use std::io::{self, Read};
 
+use axum::body::{BodyDataStream, Bytes};
 use axum::extract::{FromRequest, FromRequestParts, Request};
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, header};
 use chrono::{DateTime, NaiveDate, NaiveTime, TimeDelta, Utc};
-use futures::TryStreamExt;
+use futures::stream::BoxStream;
+use futures::{StreamExt, TryStreamExt};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
 use tokio::time::timeout;
@@ -66,18 +68,26 @@ impl<S: Send + Sync> FromRequest<S> for LargeBody {
     }
 }
 
+/// A body as it comes. It fails if its sender falls silent.
+pub fn chunks(request: Request) -> BoxStream<'static, io::Result<Bytes>> {
+    let next = |mut body: BodyDataStream| async move {
+        let chunk = timeout(BODY_SILENCE, body.try_next()).await;
+        let chunk =
+            chunk.map_err(|_| io::Error::other("nothing came for 60 s"))?.map_err(io::Error::other)?;
+        Ok(chunk.map(|own| (own, body)))
+    };
+    futures::stream::try_unfold(request.into_body().into_data_stream(), next).fuse().boxed()
+}
+
 /// One that is somewhat too long is read and dropped, since a client that is still sending would find its
 /// connection closed and never see why.
 async fn body(request: Request, limit: usize) -> Answer<Vec<u8>> {
     let is_gzip = request.headers().get(header::CONTENT_ENCODING).is_some_and(|own| own == "gzip");
-    let (mut chunks, mut bytes, mut length) = (request.into_body().into_data_stream(), Vec::new(), 0);
+    let (mut chunks, mut bytes, mut length) = (chunks(request), Vec::new(), 0);
     let unread =
         |cause: &dyn std::fmt::Display| Error::invalid(format!("the body was not received: {cause}"));
     while length <= limit + 7 * BODY_BYTES
-        && let Some(chunk) = timeout(BODY_SILENCE, chunks.try_next())
-            .await
-            .map_err(|_| unread(&"nothing came for 60 s"))?
-            .map_err(|cause| unread(&cause))?
+        && let Some(chunk) = chunks.try_next().await.map_err(|cause| unread(&cause))?
     {
         length += chunk.len();
         if length <= limit {

@@ -1,6 +1,7 @@
 //! The REST gateway: a thin adapter on the [`Lake`] service, with an OpenAPI document made from its own code.
 
 mod extract;
+mod logs;
 mod mcp;
 mod paging;
 mod problem;

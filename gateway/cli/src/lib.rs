@@ -13,9 +13,11 @@ mod logging;
 mod output;
 mod progress;
 mod protocols;
+mod saving;
 mod serve;
 mod settings;
 mod shell;
+mod stopping;
 mod tls;
 mod worker;
 

@@ -3,12 +3,13 @@
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use comfy_table::{CellAlignment, Table};
 use reqwest::Response;
 use serde_json::Value;
 
 use crate::client::Client;
+use crate::saving::{PRIVATE, Saving};
 
 /// Bars between the columns and a rule under the headings, in the table library's notation.
 const BORDERS: &str = "     -+ |          ";
@@ -124,16 +125,9 @@ impl Client {
             let is_file = std::fs::metadata("/dev/stdout").is_ok_and(|own| own.is_file());
             return self.download(response, &mut BufWriter::new(io::stdout()), is_file).await;
         };
-        let unwritable = || format!("cannot write {}", path.display());
-        // A device, a pipe or a link must be written to, not replaced.
-        if path.symlink_metadata().is_ok_and(|found| !found.is_file()) {
-            return self
-                .download(response, &mut std::fs::File::create(path).with_context(unwritable)?, false)
-                .await;
-        }
-        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        let mut draft = tempfile::NamedTempFile::new_in(folder).with_context(unwritable)?;
-        self.download(response, &mut draft, true).await?;
-        draft.persist(path).map(drop).with_context(unwritable)
+        let mut saving = Saving::begin(path, PRIVATE)?;
+        let shows_progress = saving.is_draft();
+        self.download(response, &mut saving.file, shows_progress).await?;
+        saving.finish()
     }
 }

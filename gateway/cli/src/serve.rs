@@ -8,7 +8,6 @@ use anyhow::{Context, Result};
 use axum::extract::Request;
 use axum::http::HeaderValue;
 use axum::serve::ListenerExt;
-use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 use vlake_connector::{LocalFiles, Registry};
@@ -18,6 +17,7 @@ use vlake_lake::Lake;
 use crate::local::Beacon;
 use crate::protocols::{self, Protocols};
 use crate::settings::Gateway;
+use crate::stopping::Signals;
 use crate::tls::{self, TlsListener};
 
 /// Adds connectors to a registry. One that reads the gateway's own disk must keep to the [`LocalFiles`].
@@ -74,9 +74,7 @@ pub async fn run(gateway: Gateway, more: MoreConnectors) -> Result<()> {
 pub async fn start(gateway: Gateway, more: MoreConnectors) -> Result<Serving> {
     gateway.log.start();
     let (signals, directory) = (Signals::new()?, DataDir::open(&gateway.data_dir)?);
-    let keys =
-        [&gateway.lake.keys.current, &gateway.lake.keys.old].into_iter().flatten().filter(|own| own.exists());
-    let private = Vec::from_iter(keys.chain([&gateway.data_dir]).cloned());
+    let private = Vec::from_iter(gateway.secret_files.iter().chain([&gateway.data_dir]).cloned());
     let files = LocalFiles::new(&gateway.allow_files, &private).context("--allow-files")?;
     let (listener, others) =
         (protocols::bind("listen", &gateway.listen).await?, Protocols::bind(&gateway).await?);
@@ -113,40 +111,16 @@ async fn mark_secure(mut request: Request) -> Request {
     request
 }
 
-pub struct Signals([Signal; 2]);
-
-impl Signals {
-    pub fn new() -> Result<Self> {
-        Ok(Self([signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?]))
-    }
-
-    /// True for SIGTERM, and false for SIGINT.
-    pub async fn next(&mut self) -> bool {
-        let [interrupt, terminate] = &mut self.0;
-        tokio::select! {
-            _ = interrupt.recv() => false,
-            _ = terminate.recv() => true,
-        }
-    }
-}
-
 impl Serving {
-    /// After SIGTERM, what is under way may end, until the grace has passed or another signal comes.
     pub async fn until_stopped(mut self) {
-        if self.signals.next().await {
-            tracing::info!("shutting down, once the running queries have ended");
-            let (closing, rest) = self.rest;
-            let drain = async {
-                self.lake.drain().await;
-                closing.cancel();
-                // The other protocols have this long to send the ends of their answers.
-                let _ = tokio::join!(rest, tokio::time::sleep(Duration::from_millis(100)));
-            };
-            tokio::select! {
-                _ = tokio::time::timeout(self.grace, drain) => {}
-                _ = self.signals.next() => {}
-            }
-        }
+        let (closing, rest) = self.rest;
+        let drain = async {
+            self.lake.drain().await;
+            closing.cancel();
+            // The other protocols have this long to send the ends of their answers.
+            let _ = tokio::join!(rest, tokio::time::sleep(Duration::from_millis(100)));
+        };
+        self.signals.stop(self.grace, drain).await;
         self.lake.shut_down().await;
     }
 }

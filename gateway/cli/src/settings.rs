@@ -27,6 +27,8 @@ pub struct Gateway {
     pub flight_listen: Option<String>,
     pub allows_plaintext: bool,
     pub allow_files: Vec<PathBuf>,
+    /// What no source may read, even there.
+    pub secret_files: Vec<PathBuf>,
     pub log: logging::Settings,
     pub shutdown_grace: Duration,
     /// Where they join, and the way to them.
@@ -38,6 +40,16 @@ pub struct Gateway {
 impl Serve {
     pub fn settle(self) -> Result<Gateway> {
         let file = self.config.as_deref().map(read).transpose()?.unwrap_or_default();
+        let secret_files = [&self, &file].into_iter().flat_map(|own| {
+            [
+                &own.secret_key_file,
+                &own.old_secret_key_file,
+                &own.tls_key,
+                &own.worker_token_file,
+                &own.kafka_config,
+            ]
+        });
+        let secret_files = secret_files.flatten().filter(|own| own.exists()).cloned().collect();
         let tls = match (self.tls_cert.or(file.tls_cert), self.tls_key.or(file.tls_key)) {
             (Some(certificate), Some(key)) => Some([certificate, key]),
             (None, None) => None,
@@ -96,7 +108,7 @@ impl Serve {
                 .filter(|name| !name.is_empty())
                 .map(vlake_graph::Publisher),
             sparql_timeout: duration("sparql-timeout", self.sparql_timeout.or(file.sparql_timeout), "30s")?,
-            finds_joins: !(self.no_find_joins || file.no_find_joins),
+            finds_joins: !switch(self.no_find_joins, "VLAKE_NO_FIND_JOINS", file.no_find_joins),
             oidc,
             admin_group: self.oidc_admin_group.or(file.oidc_admin_group),
             kerberos_principal: self.kerberos_principal.or(file.kerberos_principal),
@@ -104,7 +116,11 @@ impl Serve {
                 .ok()
                 .map(|token| token.trim().to_owned())
                 .filter(|token| !token.is_empty()),
-            reset_admin_token: self.reset_admin_token || file.reset_admin_token,
+            reset_admin_token: switch(
+                self.reset_admin_token,
+                "VLAKE_RESET_ADMIN_TOKEN",
+                file.reset_admin_token,
+            ),
             keys: Keys {
                 current: self.secret_key_file.or(file.secret_key_file),
                 old: self.old_secret_key_file.or(file.old_secret_key_file),
@@ -152,15 +168,21 @@ impl Serve {
             listen: self.listen.or(file.listen).unwrap_or(DEFAULT_LISTEN.into()),
             pg_listen: self.pg_listen.or(file.pg_listen).filter(|own| !own.is_empty()),
             flight_listen: self.flight_listen.or(file.flight_listen).filter(|own| !own.is_empty()),
-            allows_plaintext: self.allow_plaintext || file.allow_plaintext,
+            allows_plaintext: switch(self.allow_plaintext, "VLAKE_ALLOW_PLAINTEXT", file.allow_plaintext),
             allow_files: if self.allow_files.is_empty() { file.allow_files } else { self.allow_files },
+            secret_files,
             log: logging::Settings::new(self.log.or(file.log), self.log_format.or(file.log_format))?,
-            shutdown_grace: duration("shutdown-grace", self.shutdown_grace.or(file.shutdown_grace), "10s")?,
+            shutdown_grace: shutdown_grace(self.shutdown_grace.or(file.shutdown_grace))?,
             workers,
             tls,
             lake,
         })
     }
+}
+
+/// A variable that says no wins over the file too.
+fn switch(is_given: bool, variable: &str, is_in_file: bool) -> bool {
+    is_given || (is_in_file && std::env::var_os(variable).is_none())
 }
 
 /// Its paths are taken from its own folder.
@@ -204,6 +226,11 @@ fn read(path: &Path) -> Result<Serve> {
         *own = path.parent().unwrap_or(path).join(&*own);
     }
     Ok(file)
+}
+
+/// For a worker too.
+pub fn shutdown_grace(given: Option<String>) -> Result<Duration> {
+    duration("shutdown-grace", given, "10s")
 }
 
 fn duration(flag: &str, text: Option<String>, default: &str) -> Result<std::time::Duration> {

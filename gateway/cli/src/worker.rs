@@ -9,7 +9,8 @@ use vlake_connector::LocalFiles;
 use vlake_workers::{Channels, Member, Refused};
 
 use crate::protocols::{self, spawn_grpc};
-use crate::serve::{MoreConnectors, Signals, registry};
+use crate::serve::{MoreConnectors, registry};
+use crate::stopping::Signals;
 use crate::{logging, settings, tls};
 
 #[derive(clap::Args)]
@@ -50,6 +51,9 @@ pub struct Worker {
     /// Where rows go that do not fit [default: the system's temporary folder]
     #[arg(long, env = "VLAKE_SPILL_DIR", value_name = "DIR")]
     spill_dir: Option<PathBuf>,
+    /// How long its queries may go on after SIGTERM [default: 10s]
+    #[arg(long, env = "VLAKE_SHUTDOWN_GRACE", value_name = "DURATION")]
+    shutdown_grace: Option<String>,
     /// error, warn, info or debug [default: info]
     #[arg(long, env = "VLAKE_LOG", value_name = "LEVEL")]
     log: Option<String>,
@@ -85,7 +89,9 @@ impl Worker {
                 _ => bail!("--{flag} must be like https://HOST:PORT"),
             }
         }
+        let private = Vec::from_iter(self.worker_token_file.iter().chain(&self.tls_key).cloned());
         let (channels, mut signals) = (channels(self.worker_token_file, self.worker_ca)?, Signals::new()?);
+        let grace = settings::shutdown_grace(self.shutdown_grace)?;
         let files: Option<tls::Files> = self.tls_cert.zip(self.tls_key).map(Into::into);
         let bound = protocols::guarded(
             "listen",
@@ -110,7 +116,7 @@ impl Worker {
             .tempdir_in(&folder);
         let spill = spill
             .with_context(|| format!("cannot write to {}; give another --spill-dir", folder.display()))?;
-        let local = LocalFiles::new(&self.allow_files, &[]).context("--allow-files")?;
+        let local = LocalFiles::new(&self.allow_files, &private).context("--allow-files")?;
         let (member, memory) = (
             Member::new(self.join, channels.clone()),
             settings::memory(self.process_memory_limit, self.memory_limit, None)?,
@@ -130,10 +136,11 @@ impl Worker {
             tokio::runtime::Builder::new_current_thread().enable_all().build()?,
             tokio::sync::oneshot::channel(),
         );
-        std::thread::spawn(move || tell.send(apart.block_on(member.belong(url))).is_ok());
+        let own = member.clone();
+        std::thread::spawn(move || tell.send(apart.block_on(own.belong(url))).is_ok());
         tokio::select! {
             Ok(Refused(why)) = refusal => bail!(why),
-            _ = signals.next() => Ok(()),
+            () = signals.stop(grace, member.leave()) => Ok(()),
         }
     }
 }

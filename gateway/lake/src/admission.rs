@@ -51,6 +51,10 @@ pub(crate) struct Place {
     turn: Option<OwnedSemaphorePermit>,
 }
 
+pub(crate) fn shutting_down() -> Error {
+    Error::new(Code::Unavailable, "the gateway is shutting down; try again soon")
+}
+
 impl Admission {
     pub fn new(limits: UserLimits) -> Self {
         Self { limits, lines: Mutex::default(), is_closed: AtomicBool::new(false) }
@@ -120,7 +124,7 @@ impl Admission {
 
     pub fn require_open(&self) -> Result<()> {
         match self.is_closed.load(Ordering::Relaxed) {
-            true => Err(Error::new(Code::Unavailable, "the gateway is shutting down; try again soon")),
+            true => Err(shutting_down()),
             false => Ok(()),
         }
     }

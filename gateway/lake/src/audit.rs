@@ -15,6 +15,8 @@ use crate::{Code, Error, Result, Session};
 pub struct ReceiptFilter {
     pub user: Option<String>,
     pub state: Option<State>,
+    /// The last of the page before. It passes whatever its state has become, so that the next page can begin.
+    pub cursor: Option<Uuid>,
     pub dataset: Option<String>,
     /// Of the dataset.
     pub column: Option<String>,
@@ -132,7 +134,9 @@ impl Session {
     ) -> Result<()> {
         let is_wanted = |receipt: &Receipt| {
             filter.user.as_ref().is_none_or(|user| *user == receipt.user)
-                && filter.state.is_none_or(|state| state == receipt.state)
+                && filter
+                    .state
+                    .is_none_or(|state| state == receipt.state || filter.cursor == Some(receipt.id))
                 && filter.since.is_none_or(|since| since <= receipt.started_at)
                 && filter.until.is_none_or(|until| receipt.started_at < until)
         };

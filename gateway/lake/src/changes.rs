@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 use vlake_graph::{Asset, Change, Claims, User, View, now};
 use vlake_policy::{Caller, Labels, Policy, Tag};
+use vlake_receipts::Commit;
 
 use crate::policies::asset;
 use crate::{Error, Lake, Result, Session};
@@ -70,7 +71,7 @@ pub(crate) fn differences<'a, T: PartialEq>(
 
 impl Lake {
     /// Nothing changes unless its record is on the disk, so this is a commit's last step.
-    pub(crate) fn record(&self, by: &User, change: &Change<'_>) -> Result<()> {
+    pub(crate) fn record(&self, by: &User, change: &mut Change<'_>) -> Result<()> {
         change.check()?;
         let (old, new, mut found) = (change.snapshot(), change.so_far(), Vec::new());
         let user = |user: &Arc<User>| Recorded::User {
@@ -141,10 +142,11 @@ impl Lake {
         }
 
         let unwritten = |cause| Error::unwritten("the change cannot be recorded, so it was not made", cause);
+        let commit = Some(Commit { number: change.take_number(), attempt: Uuid::new_v4() });
         for (kind, name, [before, after]) in found {
             let (id, user, user_id) = (Uuid::now_v7(), by.caller.name.clone(), by.id);
             let record =
-                ChangeRecord { id, user, user_id, at: now(), kind: kind.into(), name, before, after };
+                ChangeRecord { id, user, user_id, at: now(), kind: kind.into(), name, before, after, commit };
             self.changes.append(&record, true).map_err(unwritten)?;
         }
         self.changes.sync().map_err(unwritten)
@@ -186,7 +188,10 @@ impl Session {
             parts.iter().all(|(wanted, own)| wanted.as_ref().is_none_or(|wanted| wanted == *own))
                 && filter.since.is_none_or(|since| since <= record.at)
         };
-        let each = |record| if is_wanted(&record) { visit(record) } else { ControlFlow::Continue(()) };
+        let mut is_stored = vlake_receipts::stored(self.lake.catalog.snapshot().recorded_commits);
+        let each = |record| {
+            if is_stored(&record) && is_wanted(&record) { visit(record) } else { ControlFlow::Continue(()) }
+        };
         self.lake.changes.visit(&[], filter.since, each).map_err(Error::internal)
     }
 }

@@ -101,7 +101,7 @@ impl Session {
         let mut new = old.clone();
         if let Some(former) = &wanted.renamed_from {
             governs.then_some(()).ok_or_else(|| forbidden("decide on a rename of"))?;
-            self.settle_rename(change, &source, &dataset, former.as_deref(), &mut new)?;
+            self.settle_rename(change, &dataset, former.as_deref(), &mut new)?;
         }
         let exists = |column: &str| governs || rights.sees_column(column);
         let labels =
@@ -147,7 +147,6 @@ impl Session {
     fn settle_rename(
         &self,
         change: &mut Change<'_>,
-        source: &Source,
         dataset: &Dataset,
         named: Option<&str>,
         new: &mut Head,
@@ -158,7 +157,7 @@ impl Session {
             .iter()
             .filter_map(|id| self.lake.catalog.head(&self.snapshot, *id).transpose());
         let formers: Vec<Arc<Head>> = heads.collect::<Result<_, _>>()?;
-        if !formers.iter().all(|former| self.governs_dataset(source, former)) {
+        if !formers.iter().all(|former| self.governs_head(former)) {
             return Err(Error::new(
                 Code::Forbidden,
                 "only a steward of the dataset that it may have been can decide that",
@@ -166,13 +165,16 @@ impl Session {
         }
         new.formerly.clear();
         let Some(named) = named else { return Ok(()) };
-        let is_named = |head: &&Arc<Head>| {
+        let if_named = |head: &Arc<Head>| {
+            let source = self.snapshot.source_by_id(head.source)?;
             [source.qualify(&head.name), format!("{}.{}", source.name, head.name.name), head.id.to_string()]
                 .contains(&named.into())
+                .then(|| (source, head.clone()))
         };
         let unknown =
             || Error::invalid(format!("\"{named}\" is no dataset that this one is thought to have been"));
-        let former = formers.iter().find(is_named).ok_or_else(unknown)?;
+        let (source, former) = formers.iter().find_map(if_named).ok_or_else(unknown)?;
+        let former = &former;
         if former.removed_at.is_none() {
             let why = "that dataset is still there; give this one policies of its own, then say that it is not renamed";
             return Err(Error::new(Code::Conflict, why));

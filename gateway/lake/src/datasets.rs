@@ -99,6 +99,11 @@ impl Session {
         let (source, dataset) = self.whole_dataset(key)?;
         self.require(Action::Delete, "delete", &source, &dataset.head)?;
         self.require_unneeded(&dataset.head, &source.qualify(&dataset.head.name))?;
+        if dataset.head.facts.read_from.is_some() {
+            let why =
+                format!("{} has been migrated; take that back first", source.qualify(&dataset.head.name));
+            return Err(Error::new(Code::Conflict, why));
+        }
         Ok(change.remove_dataset(&change.latest(&dataset.head), &source)?)
     }
 

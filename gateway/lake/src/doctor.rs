@@ -10,7 +10,7 @@ use vlake_metamodel::{Entity, EntityKind, Metadata};
 use vlake_planner::Link;
 
 use crate::links::first_rows;
-use crate::{Code, Error, Result, Session};
+use crate::{Result, Session};
 
 const PATIENCE: Duration = Duration::from_secs(60);
 /// Of tables that are read, and of names that are listed.
@@ -30,13 +30,8 @@ fn failed(check: &'static str, cause: &vlake_connector::Error) -> Finding {
 impl Session {
     pub async fn examine(&self, name: &str) -> Result<Vec<Finding>> {
         let name = name.to_owned();
-        let source = self.clone().blocking(move |session| session.source(&name)).await?;
-        if !self.governs(&source) {
-            return Err(Error::new(
-                Code::Forbidden,
-                "only an administrator or its steward may examine a source",
-            ));
-        }
+        let source =
+            self.clone().blocking(move |session| session.governed_source(&name, "examine it")).await?;
         if source.is_external() {
             return Ok(vec![Finding::new(
                 "reach",

@@ -86,6 +86,7 @@ impl Session {
             let why = "only the source's steward may call functions that SPARQL does not define";
             return Err(run.refuse(Error::new(Code::Forbidden, why)));
         }
+        run.sending(found, query.for_endpoint());
         run.timeout = link.protection.statement_timeout;
         let (failed, text, gives_graph) = (
             self.fault_of(&found.source, "asking the endpoint".into()),

@@ -11,7 +11,7 @@ use vlake_metamodel::Metadata;
 use vlake_policy::{Action, Policy, Rule};
 use vlake_receipts::{Receipt, State};
 
-use crate::{Code, Error, Lake, Result, Session};
+use crate::{Error, Lake, Result, Session};
 
 /// A query is recent if it ran so shortly before a change.
 const RECENT: TimeDelta = TimeDelta::days(7);
@@ -108,9 +108,7 @@ fn breaks(change: &SchemaChange, receipt: &Receipt) -> bool {
 impl Session {
     /// Newest first. They name columns and policies, and so are for the source's stewards.
     pub fn changes_of_source(&self, name: &str) -> Result<Vec<SchemaChange>> {
-        let source = self.source(name)?;
-        let why = "only an administrator or the source's steward may see how its schema has changed";
-        self.governs(&source).then_some(()).ok_or_else(|| Error::new(Code::Forbidden, why))?;
+        let source = self.governed_source(name, "see how its schema has changed")?;
         Ok(self.lake.catalog.changes_of_source(source.id)?)
     }
 
@@ -125,17 +123,18 @@ impl Session {
         let mut all = Vec::new();
         for mut change in changes {
             let head = self.lake.catalog.head(&self.snapshot, change.dataset)?;
-            let governs = |head: &Arc<vlake_graph::Head>| {
-                self.snapshot
-                    .source_by_id(head.source)
-                    .is_some_and(|source| self.governs_dataset(source, head))
+            // A broken view cannot be tried, so it is shown to whoever sees all that it read.
+            let sees = |view: &Arc<vlake_graph::View>| {
+                self.owns(view) || view.datasets.iter().all(|id| matches!(self.traced_head(*id), Ok(Some(_))))
             };
+            change.views.retain(|name| self.is_admin() || self.snapshot.view(name).is_some_and(sees));
             let is_shown = |policy: &Arc<Policy>| self.governs_target(&policy.on).unwrap_or(false);
             change
                 .policies
                 .retain(|name| self.is_admin() || self.snapshot.policies.get(name).is_some_and(is_shown));
             all.extend(
-                head.filter(governs).map(|_| (Breakage { change, queries: Vec::new() }, HashSet::new())),
+                head.filter(|own| self.governs_head(own))
+                    .map(|_| (Breakage { change, queries: Vec::new() }, HashSet::new())),
             );
         }
         let breaking: Vec<_> =

@@ -1,21 +1,19 @@
 //! Keeping the search index in step with the catalog.
 
 use vlake_graph::{Dataset, Head, Source, Touched};
-use vlake_metamodel::Overlap;
 use vlake_search::{Class, Entry, Writer};
 
 use crate::{Lake, Result};
 
 pub(crate) fn class_of(head: &Head) -> Class {
     let labels = &head.curation.labels;
-    let shows_others = !matches!(&head.overlap, Overlap::With(bases) if bases.is_empty());
     Class {
         source: head.source,
         kind: head.kind.as_str().into(),
         media_type: head.media_type().map(Into::into),
         security_class: labels.security_class.clone(),
         tags: labels.tags.iter().chain(labels.column_tags()).cloned().collect(),
-        is_special: shows_others
+        is_special: head.overlap.shows_others()
             || head.facts.making.is_some()
             || !head.formerly.is_empty()
             || !labels.columns.is_empty(),

@@ -13,7 +13,7 @@ use vlake_receipts::{Log, Receipt};
 use vlake_search::Index;
 use vlake_telemetry::{Endpoint, Outbox};
 
-use crate::admission::{Admission, UserLimits};
+use crate::admission::{Admission, UserLimits, shutting_down};
 use crate::consumer::Consuming;
 use crate::linking::Linker;
 use crate::links::Links;
@@ -147,7 +147,7 @@ impl Lake {
     /// Cancels the queries, gives the cancels time to reach the sources, and says goodbye to those.
     pub async fn shut_down(&self) {
         self.admission.close();
-        if self.require_ready().is_err_and(|why| self.running.fail_where(|_| true, &why) > 0) {
+        if self.running.fail_where(|_| true, &shutting_down()) > 0 {
             tokio::time::sleep(Duration::from_millis(500)).await;
         }
         self.consuming.stop().await;

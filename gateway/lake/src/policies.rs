@@ -132,11 +132,7 @@ impl Session {
         let Overlap::With(names) = &head.overlap else { return Ok(self.governs(source)) };
         let bases = names.iter().map(|name| catalog.exactly(&self.snapshot, source.id, name));
         let bases = bases.chain(head.formerly.iter().map(|id| catalog.head(&self.snapshot, *id)));
-        Ok(bases
-            .collect::<Result<Vec<_>, _>>()?
-            .iter()
-            .flatten()
-            .all(|base| self.governs_dataset(source, base)))
+        Ok(bases.collect::<Result<Vec<_>, _>>()?.iter().flatten().all(|base| self.governs_head(base)))
     }
 
     fn head_of(&self, on: &Target) -> Result<Option<Arc<Head>>> {

@@ -252,6 +252,16 @@ impl Session {
                 own.filter(|head| self.governs_dataset(source, head)).map(|head| (source.clone(), head.id)),
             );
         }
+        // A written table is bound by the policies of what it was made from.
+        for source in self.snapshot.sources.values().filter(|own| own.is_output && !direct.is_empty()) {
+            let heads = self.lake.catalog.heads(&self.snapshot, source.id)?;
+            let known = BTreeSet::from_iter(touched.iter().map(|(_, id)| *id));
+            let written =
+                heads.iter().filter(|head| head.removed_at.is_none() && head.facts.making.is_some());
+            let written =
+                written.filter(|head| !known.contains(&head.id) && self.governs_dataset(source, head));
+            touched.extend(written.map(|head| (source.clone(), head.id)));
+        }
         Ok(touched)
     }
 

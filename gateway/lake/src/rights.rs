@@ -151,6 +151,13 @@ impl Session {
         self.rules.rights(&head.resource(source)).may(Action::Govern)
     }
 
+    /// For one whose source is not at hand, and need not be that of the dataset that leads to it.
+    pub(crate) fn governs_head(&self, head: &Head) -> bool {
+        self.snapshot
+            .source_by_id(head.source)
+            .map_or(self.is_admin(), |source| self.governs_dataset(source, head))
+    }
+
     pub(crate) fn source_rights(&self, source: &Source) -> Rights {
         self.rules.rights(&source.resource())
     }

@@ -8,6 +8,7 @@ use std::time::Duration;
 use futures::stream::BoxStream;
 use futures::{FutureExt, StreamExt, TryStreamExt};
 use parking_lot::Mutex;
+use serde_json::Value;
 use tokio::sync::mpsc::error::SendTimeoutError;
 use tokio::sync::{mpsc, oneshot};
 use tracing::Instrument;
@@ -56,6 +57,15 @@ fn recorded(text: &str) -> String {
     }
 }
 
+/// One that JSON's reader would refuse within a receipt or a list of them, as for its depth, is kept as text.
+fn recorded_param(param: &Value) -> Value {
+    let is_readable = || serde_json::from_str::<Value>(&format!("[[[[[[[[{param}]]]]]]]]")).is_ok();
+    match (param.is_array() || param.is_object()) && !is_readable() {
+        true => recorded(&param.to_string()).into(),
+        false => param.clone(),
+    }
+}
+
 fn scan_record(scan: ScanReport) -> ScanRecord {
     ScanRecord {
         table: scan.name(),
@@ -80,7 +90,7 @@ pub(crate) struct Run {
 }
 
 impl Run {
-    pub fn new(session: &Session, sql: &str, params: &[serde_json::Value]) -> Self {
+    pub fn new(session: &Session, sql: &str, params: &[Value]) -> Self {
         let user = session.actor.as_ref().unwrap_or(&session.user);
         let receipt = Receipt {
             id: Uuid::now_v7(),
@@ -94,7 +104,7 @@ impl Run {
             policies: BTreeSet::new(),
             bytes: 0,
             sql: recorded(sql),
-            params: params.to_vec(),
+            params: params.iter().map(recorded_param).collect(),
             state: State::Running,
             started_at: now(),
             ended_at: None,
@@ -122,8 +132,20 @@ impl Run {
         self
     }
 
+    /// For a statement that a source is sent past the planner.
+    pub fn sending(&mut self, Found { source, dataset, .. }: &Found, statement: &str) {
+        self.receipt.scans.push(ScanRecord {
+            table: source.qualify(&dataset.head.name),
+            source: source.name.clone(),
+            statement: recorded(statement),
+            full_statement: recorded(statement),
+            ..ScanRecord::default()
+        });
+    }
+
     /// Records that it never started, and gives the error back.
     pub fn refuse(mut self, error: Error) -> Error {
+        self.receipt.scans.clear();
         self.end(Some(&error), true);
         error
     }
@@ -146,7 +168,7 @@ impl Run {
             Err(error) => return Err(self.refuse(error)),
         };
         let (cancel, cancelled) = oneshot::channel();
-        self.receipt.scans = plan.iter().flat_map(Plan::scans).map(scan_record).collect();
+        self.receipt.scans.extend(plan.iter().flat_map(Plan::scans).map(scan_record));
         self.lake.running.0.lock().insert(id, (self.receipt.user_id, cancel));
         if let Err(cause) = self.lake.receipts.append(&self.receipt, true) {
             self.lake.running.0.lock().remove(&id);

@@ -7,7 +7,7 @@ use chrono::{DateTime, Utc};
 use uuid::Uuid;
 use vlake_graph::{Head, Source};
 use vlake_metamodel::EntityKind;
-use vlake_policy::{Action, Labels, Resource, Tags, Target, Traits};
+use vlake_policy::{Action, Labels, Resource, Tags, Target, Traits, is_media};
 pub use vlake_search::Position;
 use vlake_search::{Class, Clause, Counts, Found, Judge, Leniency, Query, Seen, Want, words};
 
@@ -137,12 +137,8 @@ impl DatasetFilter {
     }
 
     fn wants(&self, class: &Class) -> bool {
-        let has_content = |wanted: &String| {
-            let is_it = |own: &str| {
-                own == wanted || wanted.strip_suffix('*').is_some_and(|family| own.starts_with(family))
-            };
-            class.media_type.as_deref().is_some_and(is_it)
-        };
+        let has_content =
+            |wanted: &String| class.media_type.as_deref().is_some_and(|own| is_media(own, wanted));
         self.kind.is_none_or(|kind| kind.as_str() == class.kind)
             && (!self.with_rows || Tags::kind(&class.kind).is_some_and(EntityKind::has_rows))
             && (self.security_class.is_none() || self.security_class == class.security_class)

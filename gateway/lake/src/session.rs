@@ -6,8 +6,8 @@ use std::sync::Arc;
 use chrono::{DateTime, Utc};
 use parking_lot::Mutex;
 use uuid::Uuid;
-use vlake_graph::{Snapshot, User};
-use vlake_policy::{Action, Effect, Rules};
+use vlake_graph::{Claims, Snapshot, User};
+use vlake_policy::{ADMINS, Action, Effect, Rules};
 
 use crate::run::Run;
 use crate::{Code, Error, Lake, Result, lake};
@@ -40,6 +40,13 @@ pub(crate) enum SignIn {
 }
 
 impl SignIn {
+    /// Whoever gets an administrator's name at the identity provider must not get their rank with it.
+    pub fn user(self, stored: &User, claims: Option<&Claims>) -> Arc<User> {
+        let mut user = stored.clone();
+        user.caller.groups.retain(|group| self != Self::Oidc || group != ADMINS);
+        user.with_claims(claims.filter(|_| self == Self::Oidc)).into()
+    }
+
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Token { .. } => "token",
@@ -170,8 +177,7 @@ impl Lake {
 
     /// For the gateway's own checks, whose findings are filtered before anyone is shown them.
     pub(crate) fn overseer(self: &Arc<Self>, snapshot: Arc<Snapshot>) -> Session {
-        let caller =
-            vlake_policy::Caller { groups: [vlake_policy::ADMINS.into()].into(), ..Default::default() };
+        let caller = vlake_policy::Caller { groups: [ADMINS.into()].into(), ..Default::default() };
         Session::new(self.clone(), snapshot, User::new(caller).into(), SignIn::Token { expires_at: None })
     }
 }

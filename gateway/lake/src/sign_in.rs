@@ -138,10 +138,7 @@ impl Lake {
         let snapshot = self.catalog.snapshot();
         let user = snapshot.users.get(&name).filter(|user| !user.disabled);
         let user = user.ok_or_else(|| refused(format!("the user \"{name}\" is disabled")))?;
-        let mut user = User::clone(user);
-        // Whoever gets an administrator's name at the provider must not get their rank with it.
-        user.caller.groups.retain(|group| sign_in != SignIn::Oidc || group != ADMINS);
-        let user = Arc::new(user.with_claims(claims.as_ref()));
+        let user = sign_in.user(user, claims.as_ref());
         Ok(Session::new(self.clone(), snapshot, user, sign_in))
     }
 }

@@ -198,14 +198,17 @@ impl Session {
 
     pub async fn harvest(&self, name: &str) -> Result<HarvestReport> {
         let wanted = name.to_owned();
-        let source = self.clone().blocking(move |session| session.source(&wanted)).await?;
-        if !self.governs(&source) {
-            return Err(Error::new(
-                Code::Forbidden,
-                "only an administrator or the source's steward may harvest it",
-            ));
-        }
+        let source =
+            self.clone().blocking(move |session| session.governed_source(&wanted, "harvest it")).await?;
         self.lake.harvest(source.id, Some(self.user.caller.name.clone())).await
+    }
+
+    /// `deed` is what only they may do.
+    pub(crate) fn governed_source(&self, name: &str, deed: &str) -> Result<Arc<Source>> {
+        let refusal = || {
+            Error::new(Code::Forbidden, format!("only an administrator or the source's steward may {deed}"))
+        };
+        Some(self.source(name)?).filter(|own| self.governs(own)).ok_or_else(refusal)
     }
 
     pub async fn delete_source(&self, name: &str) -> Result<()> {

@@ -273,13 +273,18 @@ impl Words<'_> {
         let value = if self.eat("default") || (name == ZONE && self.eat("local")) {
             None
         } else if self.eat("interval") {
-            // It counts east, and a zone's own text counts west.
+            // It counts east, and a zone's own text counts west unless it is a bare number.
             let east = self.atom()?;
+            let is_hours = !east.contains(':') && self.eat("hour");
             self.skip();
-            Some(
-                east.strip_prefix('-')
-                    .map_or(format!("-{}", east.trim_start_matches('+')), |size| format!("+{size}")),
-            )
+            match east.strip_prefix('-') {
+                _ if is_hours => Some(east),
+                _ if !east.contains(':') => {
+                    return Err(Failure::new("22023", "write the zone's interval like '+02:00' or '2' HOUR"));
+                }
+                Some(size) => Some(format!("+{size}")),
+                None => Some(format!("-{}", east.trim_start_matches('+'))),
+            }
         } else {
             let mut items = vec![self.atom()?];
             while self.eat(",") {

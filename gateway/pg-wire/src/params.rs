@@ -4,7 +4,7 @@ use bytes::Buf;
 use chrono::{NaiveDate, NaiveTime, TimeDelta};
 use postgres_types::{Kind, Type};
 use serde_json::Value;
-use vlake_connector::parse::{array_items, truth, without_offset};
+use vlake_connector::literals::{array_items, truth, without_offset};
 use vlake_pg_catalog::type_title;
 
 use crate::encode::EPOCH_DAYS;
@@ -43,7 +43,9 @@ fn text(written: &str, r#type: &Type) -> Option<Value> {
             Some(digits) => hex::encode(hex::decode(digits).ok()?).into(),
             None => (!written.contains('\\')).then(|| hex::encode(written))?.into(),
         },
-        Type::DATE | Type::TIMESTAMP | Type::TIMESTAMPTZ if bare.ends_with("BC") => return None,
+        Type::DATE | Type::TIMESTAMP | Type::TIMESTAMPTZ if bare.to_uppercase().contains("BC") => {
+            return None;
+        }
         Type::DATE => bare.split([' ', 'T']).next()?.into(),
         // Drivers add an offset, which these two pass over.
         Type::TIME => bare.split(['+', '-', 'Z']).next()?.trim_end().into(),

@@ -144,9 +144,8 @@ impl Connection {
         if let Some(query) = &sql.system {
             return self.ask_catalogs(session, query, params).await;
         }
-        let rows = session
-            .query(Question { params: params.values.clone(), ..self.question(sql, &params.declared()) })
-            .await;
+        let question = Question { params: params.values.clone(), ..self.question(sql, &params.declared()) };
+        let rows = self.attend(session.query(question), drop).await?;
         Ok(Cursor::of_query(session, rows.map_err(|error| Failure::in_sql(error, &sql.text, sql.before))?))
     }
 

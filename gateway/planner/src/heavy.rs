@@ -3,21 +3,22 @@
 
 use std::sync::Arc;
 
-use async_stream::try_stream;
+use datafusion::arrow::array::RecordBatch;
 use datafusion::physical_plan::ExecutionPlan;
 use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt};
-use tokio::runtime::{Builder, Handle, Runtime};
-use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
-use tokio::task::JoinSet;
+use tokio::runtime::{Builder, Runtime};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use crate::growth::Ceiling;
 use crate::scan::GuardedScanExec;
-use crate::tasks::{acquire, finish};
+use crate::tasks::{acquire, sent_by};
 use crate::{Error, Result, STACK_BYTES};
 
+type Batches = BoxStream<'static, Result<RecordBatch>>;
+
 /// These give no more rows than they take.
-const LIGHT: [&str; 17] = [
+const LIGHT: [&str; 16] = [
     "AggregateExec",
     "BoundedWindowAggExec",
     "CoalesceBatchesExec",
@@ -31,7 +32,6 @@ const LIGHT: [&str; 17] = [
     "ProjectionExec",
     "RepartitionExec",
     "RepeatsExec",
-    "SortExec",
     "SortPreservingMergeExec",
     "UnionExec",
     "WindowAggExec",
@@ -50,7 +50,6 @@ pub fn is_small(plan: &Arc<dyn ExecutionPlan>) -> bool {
 
 pub struct Heavy {
     runtime: Option<Runtime>,
-    handle: Handle,
     turns: Arc<Semaphore>,
     ceiling: Ceiling,
 }
@@ -63,12 +62,7 @@ impl Heavy {
             .thread_stack_size(STACK_BYTES)
             .build();
         let runtime = runtime.map_err(|cause| Error::Internal(cause.to_string()))?;
-        Ok(Self {
-            handle: runtime.handle().clone(),
-            runtime: Some(runtime),
-            turns: Semaphore::new(at_once).into(),
-            ceiling,
-        })
+        Ok(Self { runtime: Some(runtime), turns: Semaphore::new(at_once).into(), ceiling })
     }
 
     /// In the order of asking.
@@ -76,29 +70,20 @@ impl Heavy {
         acquire(&self.turns).await
     }
 
-    pub fn run<T: Send + 'static>(
-        &self,
-        mut items: BoxStream<'static, Result<T>>,
-    ) -> BoxStream<'static, Result<T>> {
-        let (handle, ceiling) = (self.handle.clone(), self.ceiling);
-        let passed = try_stream! {
-            let ((sender, mut receiver), mut task) = (mpsc::channel(1), JoinSet::new());
-            let pump = async move {
-                while let Some(item) = items.try_next().await? && sender.send(item).await.is_ok() {}
+    pub fn run(&self, mut batches: Batches) -> Batches {
+        let (runtime, ceiling) = (self.runtime.as_ref().map(|own| own.handle().clone()), self.ceiling);
+        let passed = sent_by(runtime, move |sender| async move {
+            let pump = async {
+                while let Some(batch) = batches.try_next().await?
+                    && sender.send(batch).await.is_ok()
+                {}
                 Ok(())
             };
-            let watched = async move {
-                tokio::select! {
-                    pumped = pump => pumped,
-                    error = ceiling.passed() => Err(error),
-                }
-            };
-            task.spawn_on(watched, &handle);
-            while let Some(item) = receiver.recv().await {
-                yield item;
+            tokio::select! {
+                pumped = pump => pumped,
+                error = ceiling.passed() => Err(error),
             }
-            finish(&mut task).await?;
-        };
+        });
         passed.boxed()
     }
 }

@@ -4,6 +4,6 @@ mod change;
 mod log;
 mod receipt;
 
-pub use change::ChangeRecord;
+pub use change::{ChangeRecord, Commit, stored};
 pub use log::{Log, Record};
 pub use receipt::{DatasetUse, Failure, PolicyUse, Receipt, ScanRecord, State, StepRecord};

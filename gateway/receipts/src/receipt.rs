@@ -96,7 +96,7 @@ pub struct DatasetUse {
     pub masked: BTreeSet<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct ScanRecord {
     /// Several, with commas between them, where the source did a join.
     pub table: String,

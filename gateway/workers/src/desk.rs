@@ -1,4 +1,4 @@
-//! The gateway's service for its workers. Arrow Flight carries it: an action joins, an exchange is a lane of a scan,
+//! The gateway's service for its workers. Arrow Flight carries it: actions join and leave, an exchange is a lane of a scan,
 //! and a get gives rows that the gateway makes.
 
 use std::sync::Arc;
@@ -18,7 +18,7 @@ use tonic::{Request, Response, Status, Streaming};
 use vlake_planner::{Cluster, Gateway};
 
 use crate::Channels;
-use crate::messages::{Hello, VERSION, decode, wrap};
+use crate::messages::{Hello, LEAVE, VERSION, decode, wrap};
 
 type Items<T> = BoxStream<'static, Result<T, Status>>;
 type Answer<T> = Result<Response<T>, Status>;
@@ -47,6 +47,10 @@ impl FlightService for Desk {
     type ListFlightsStream = Items<FlightInfo>;
 
     async fn do_action(&self, request: Request<Action>) -> Answer<Self::DoActionStream> {
+        if request.get_ref().r#type == LEAVE {
+            self.cluster.release(decode(&request.get_ref().body)?).await;
+            return Ok(Response::new(futures::stream::empty().boxed()));
+        }
         let Hello { id, url, cores, version } = decode(&request.get_ref().body)?;
         if version != VERSION {
             return Err(Status::failed_precondition(format!(

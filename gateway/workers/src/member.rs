@@ -18,7 +18,7 @@ use uuid::Uuid;
 use vlake_planner::{Error, Gateway, Order, Report, Result, Ticket};
 
 use crate::Channels;
-use crate::messages::{Hello, VERSION, decode, encode, wrap};
+use crate::messages::{Hello, LEAVE, VERSION, decode, encode, wrap};
 
 const PAUSE: Duration = Duration::from_secs(1);
 
@@ -73,6 +73,12 @@ impl Member {
             }
             tokio::time::sleep(PAUSE).await;
         }
+    }
+
+    /// Completes when no query needs this worker any more.
+    pub async fn leave(&self) -> Result<()> {
+        let id = encode(&*self.id.lock());
+        self.desk()?.do_action(Action::new(LEAVE, id)).await.map(drop).map_err(lost)
     }
 
     async fn stay(&self, url: &Url) -> Result<std::convert::Infallible, Status> {

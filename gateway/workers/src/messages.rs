@@ -8,6 +8,8 @@ use url::Url;
 use uuid::Uuid;
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
+/// The action whose body is a worker's id, and which is answered once that worker is no longer needed.
+pub const LEAVE: &str = "leave";
 
 #[derive(Serialize, Deserialize)]
 pub struct Hello {

@@ -60,6 +60,24 @@ fn a_real_providers_tokens_give_groups_and_attributes() {
 
     gateway.call("PATCH /v1/users/ana", json!({"groups": ["admins"]}));
     assert_eq!(ana.column("SELECT * FROM db.t"), json!(["north"]));
+    std::fs::create_dir(gateway.file("out")).unwrap();
+    let folder = format!("file://{}", gateway.file("out").display());
+    gateway.call("POST /v1/sources", json!({"name": "out", "url": folder, "role": "output"}));
+    gateway.policy(
+        "out",
+        json!({"effect": "allow", "to": ["user/ana"], "actions": ["modify"], "on": {"source": "out"}}),
+    );
+    gateway
+        .cli_with(
+            &[("VLAKE_URL", &gateway.url), ("VLAKE_TOKEN", &ana.token)],
+            &["write", "SELECT * FROM db.t", "--into", "out.copy"],
+            "",
+        )
+        .unwrap();
+    assert_eq!(gateway.column("SELECT * FROM out.copy"), json!(["north"]));
+    gateway.call("PUT /v1/templates/all", json!({"sql": "SELECT * FROM db.t"}));
+    ana.refused("PUT /v1/tasks/copy", json!({"template": "all", "into": "out.later", "every": "1h"}))
+        .is("forbidden", &["runs as one"]);
     let token = gateway.call("POST /v1/users/ben/tokens", Value::Null);
     let by_token = Client::new(&gateway.url, token["token"].as_str().unwrap());
     assert_eq!(by_token.tables(), json!([]));

@@ -365,3 +365,17 @@ fn a_filtered_answer_is_the_administrators_with_the_filter_written_out() {
     });
     outcome.unwrap();
 }
+
+#[test]
+fn a_source_does_not_move_out_from_under_a_restriction() {
+    let gateway = vlake_tests::Gateway::start();
+    gateway.sqlite_source("db", "CREATE TABLE t (n INTEGER)");
+    gateway.call("POST /v1/stores", json!({"name": "other"}));
+    let deny = |on| gateway.policy("shut", json!({"effect": "deny", "to": ["*"], "on": on}));
+    for on in [json!({"store": "default", "source": "db"}), json!({"store": "default", "dataset": "db.t"})] {
+        deny(on);
+        gateway.refused("PATCH /v1/sources/db", json!({"store": "other"})).is("conflict", &["shut"]);
+    }
+    deny(json!({"dataset": "db.t"}));
+    assert_eq!(gateway.call("PATCH /v1/sources/db", json!({"store": "other"}))["store"], "other");
+}

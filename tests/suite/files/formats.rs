@@ -160,3 +160,31 @@ fn json_arrays_documents_and_pages_have_tables() {
     gateway.write("list.json", "[{\"id\": 1}, {\"id\": 2}");
     gateway.fails("SELECT id FROM f.list").is("source_failed", &["cut short"]);
 }
+
+/// As Spark writes them: nanoseconds of the day, and then the Julian day, of which 9999-12-31 is 5,373,484.
+#[test]
+fn a_nested_timestamp_of_96_bits_does_not_wrap_around() {
+    use parquet::data_type::{Int96, Int96Type};
+
+    let schema = "message m { required group s { required int96 at; }
+        required group l (LIST) { repeated group list { required int96 element; } } }";
+    let (schema, mut bytes) = (parquet::schema::parser::parse_message_type(schema).unwrap(), Vec::new());
+    let mut file =
+        parquet::file::writer::SerializedFileWriter::new(&mut bytes, schema.into(), Default::default())
+            .unwrap();
+    let (mut group, last_day) = (file.next_row_group().unwrap(), [Int96::from(vec![0, 0, 5_373_484])]);
+    for levels in [None, Some(([1], [0]))] {
+        let mut column = group.next_column().unwrap().unwrap();
+        let (defined, repeated) =
+            levels.as_ref().map(|(defined, repeated)| (&defined[..], &repeated[..])).unzip();
+        column.typed::<Int96Type>().write_batch(&last_day, defined, repeated).unwrap();
+        column.close().unwrap();
+    }
+    group.close().unwrap();
+    file.close().unwrap();
+    let (gateway, _) = over(&[("far.parquet", &bytes)], json!({}));
+    assert_eq!(
+        gateway.rows("SELECT s['at'], l[1] FROM f.far"),
+        json!([["9999-12-31T00:00:00", "9999-12-31T00:00:00"]])
+    );
+}

@@ -42,6 +42,12 @@ fn a_table_keeps_its_name_its_identifier_and_its_policies_and_can_go_back() {
         .refused("POST /v1/writes", json!({"sql": "SELECT 1", "into": "mart.staff", "replace": true}))
         .is("conflict", &["migrat"]);
     gateway.refused("DELETE /v1/datasets/mart.staff", Value::Null).is("conflict", &["migrat"]);
+    gateway.refused("DELETE /v1/datasets/shop.staff", Value::Null).is("conflict", &["migrat"]);
+    let dropped =
+        |name| json!({"time": chrono::Utc::now(), "outputs": [{"location": name, "removed": true}]});
+    assert_has(&gateway.refused("POST /v1/events", dropped("mart.staff")).detail, &["migrat"]);
+    gateway.call("POST /v1/events", dropped("shop.staff"));
+    assert_eq!(gateway.rows(joined), json!([["Moved", "Oslo"]]));
     gateway.refused("DELETE /v1/sources/mart", Value::Null).is("conflict", &["migration"]);
     gateway.refused(BACK, Value::Null).is("schema_changed", &["its own table"]);
     old.run("ALTER TABLE retired RENAME TO staff");

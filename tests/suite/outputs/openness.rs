@@ -26,6 +26,16 @@ fn widens(user: &Client, sql: &str) -> String {
 }
 
 #[test]
+fn a_preview_has_the_tables_that_were_written_from_what_it_restricts() {
+    let (gateway, _) = masked();
+    write(&gateway, "SELECT id, pay FROM hr.staff", "out.t");
+    let denial = json!({"effect": "deny", "to": ["ana"], "on": {"dataset": "hr.staff"}});
+    let found = gateway.call("POST /v1/preview", json!({"policies": {"shut": denial}}));
+    let names = Value::from_iter(found["datasets"].as_array().unwrap().iter().map(|own| own["name"].clone()));
+    assert_eq!(names, json!(["hr.main.staff", "out.public.t"]));
+}
+
+#[test]
 fn tags_follow_their_columns_and_whatever_would_undo_a_mask_is_refused() {
     let (mut gateway, _) = masked();
     gateway.view("contacts", "SELECT id, email AS address FROM hr.staff");

@@ -89,6 +89,27 @@ fn a_backup_in_the_midst_of_changes_restores_to_one_moment() {
     assert_eq!(gateway.each("/v1/queries?user=analyst&state=failed", "sql"), json!(["BACKUP"]));
 }
 
+/// A crash between a record and its commit leaves a directory like this.
+#[test]
+fn the_record_of_a_change_that_the_catalog_lacks_is_not_listed() {
+    let gateway = Gateway::start();
+    gateway.tag("kept", json!({}));
+    gateway.cli(&["backup", "lake.tar.gz"], "").unwrap();
+    ["lost", "lost_too"].iter().for_each(|name| drop(gateway.tag(name, json!({}))));
+    let mut copy = restored(&gateway, "lake.tar.gz", &[]);
+    copy.kill();
+    for (path, bytes) in contents(&gateway.home.path().join("data/changes")) {
+        fs::write(copy.home.path().join("data/changes").join(path.file_name().unwrap()), bytes).unwrap();
+    }
+    let mut expected = vec!["kept"];
+    for next in ["first", "second", "third"] {
+        copy.restart();
+        assert_eq!(copy.each("/v1/changes?kind=tag", "name"), json!(expected));
+        copy.tag(next, json!({}));
+        expected.insert(0, next);
+    }
+}
+
 #[test]
 fn only_a_whole_backup_is_restored_and_only_into_an_empty_folder() {
     let gateway = Gateway::start();
@@ -139,6 +160,21 @@ fn a_key_moves_outside_and_is_rotated_without_changing_a_hash() {
     );
     gateway.kill();
     assert_has(&refusal(&gateway, &["--secret-key-file", "first"]), &["another key"]);
+}
+
+#[test]
+fn no_source_offers_the_gateways_own_secrets() {
+    let mut gateway = Gateway::start();
+    let secrets = [("secret.txt", "1f".repeat(32)), ("worker.txt", "w".repeat(32))];
+    secrets.iter().for_each(|(name, text)| gateway.write(name, text));
+    gateway.write("plain.csv", "n\n1\n");
+    gateway.restart_with(&[
+        "--secret-key-file=files/secret.txt",
+        "--worker-listen=127.0.0.1:0",
+        "--worker-token-file=files/worker.txt",
+    ]);
+    gateway.file_source(json!({}));
+    assert_eq!(gateway.each("/v1/datasets", "name"), json!(["f.public.plain"]));
 }
 
 #[test]

@@ -22,6 +22,31 @@ fn status(client: &Client, path: &str) -> u16 {
 }
 
 #[test]
+fn no_parameter_keeps_a_query_out_of_the_receipts() {
+    let gateway = Gateway::start();
+    let deep = (0..125).fold(json!(1), |inner, _| json!([inner]));
+    let _ = gateway.try_call("POST /v1/query", json!({"sql": "SELECT $2", "params": [deep, 7]}));
+    let kept = format!("{}1{}", "[".repeat(125), "]".repeat(125));
+    assert_eq!(gateway.each("/v1/queries", "params"), json!([[kept, 7]]));
+}
+
+#[test]
+fn the_list_of_running_queries_goes_on_past_one_that_has_ended() {
+    let gateway = Gateway::start();
+    thread::scope(|threads| {
+        (0..2).for_each(|_| drop(threads.spawn(|| gateway.fails(ENDLESS))));
+        eventually("both run", || running(&gateway).len() == 2);
+        let (both, first) = (running(&gateway), gateway.get("/v1/queries?state=running&limit=1"));
+        gateway.call(&format!("DELETE /v1/queries/{}", both[0].as_str().unwrap()), Value::Null);
+        eventually("one has ended", || running(&gateway).len() == 1);
+        let rest = gateway
+            .each(&format!("/v1/queries?state=running&cursor={}", first["next"].as_str().unwrap()), "id");
+        cancel_all(&gateway);
+        assert_eq!(rest, json!([both[1]]));
+    });
+}
+
+#[test]
 fn a_users_large_queries_queue_and_hold_up_no_small_one() {
     let database = Server::Postgres.database("");
     database.numbers(20_000, "");
@@ -151,6 +176,7 @@ fn nor_does_any_constant_or_any_query_that_the_planner_would_multiply() {
         format!("SELECT arrow_cast(NULL, '{}Int32{}')", "List(".repeat(20_000), ")".repeat(20_000)),
         "SELECT arrow_cast(NULL, 'FixedSizeList(2000000000, FixedSizeList(2000000, Int64))')".into(),
         format!("SELECT NULL::int{}", "[]".repeat(3000)),
+        format!("SELECT {}x{} {two}", "CASE WHEN x > 0 THEN ".repeat(250), " END".repeat(250)),
         format!("SELECT {}x{} {two}", "coalesce(".repeat(45), ", x)".repeat(45)),
         format!("SELECT {}x > 0{} {two}", "(".repeat(45), " BETWEEN false AND true)".repeat(45)),
         chain("SELECT x FROM # UNION ALL SELECT x FROM #", "count(*) FROM a40"),

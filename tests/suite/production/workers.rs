@@ -161,6 +161,29 @@ fn workers_and_their_gateway_together_keep_a_sources_cap() {
 }
 
 #[test]
+fn queries_that_are_dropped_midway_keep_the_cap_too() {
+    for server in [Server::Postgres, Server::MySql] {
+        let (database, cluster) = (server.database(""), Cluster::of(2));
+        database.numbers(200_000, PADDING);
+        let relay = Relay::new(&database.url);
+        cluster.source(
+            "db",
+            &relay.url,
+            json!({"max_connections": 4, "pushdown": false, "tls_mode": "disable"}),
+        );
+        let drop_some = || {
+            for _ in 0..5 {
+                let mut answer = cluster.stream("SELECT n, padding FROM db.numbers", "application/x-ndjson");
+                answer.read_exact(&mut [0; 1000]).unwrap();
+            }
+        };
+        thread::scope(|threads| (0..3).for_each(|_| drop(threads.spawn(drop_some))));
+        assert_eq!(cluster.column("SELECT sum(n) FROM db.numbers"), json!([20_000_100_000_u64]));
+        assert!((1..=4).contains(&relay.most_reading()), "{server:?}: {}", relay.most_reading());
+    }
+}
+
+#[test]
 fn workers_share_a_table_of_postgresql_at_one_moment() {
     let (database, cluster) = (Server::Postgres.database(""), Cluster::of(2));
     database.numbers(100_000, &format!("{PADDING}, 0 AS balance"));
@@ -238,6 +261,27 @@ fn a_lost_worker_means_a_retry_until_rows_have_gone_out_and_then_an_error() {
     );
     cluster.await_workers(0);
     assert_eq!(cluster.column("SELECT count(*) FROM db.numbers"), json!([300_000]));
+}
+
+#[test]
+fn a_worker_ends_its_queries_after_sigterm_and_gets_no_new_one() {
+    let (database, mut cluster) = (Server::Postgres.database(""), Cluster::of(0));
+    database.numbers(300_000, PADDING);
+    cluster.source("db", &database.url, json!({"pushdown": false}));
+    cluster.workers = Vec::from([0; 2].map(|_| Worker::start(&cluster, &["--shutdown-grace", "5m"])));
+    cluster.await_workers(2);
+    let sql = "SELECT n, padding FROM db.numbers";
+    let mut answer = cluster.stream(sql, "application/x-ndjson");
+    let mut text = vec![0; 1000];
+    answer.read_exact(&mut text).unwrap();
+
+    vlake_tests::signal(&cluster.workers[0].process, "TERM");
+    eventually("new queries are for the other", || cluster.explain(sql).contains("spread over 1 worker."));
+    assert!(cluster.workers[0].process.try_wait().unwrap().is_none());
+    answer.read_to_end(&mut text).unwrap();
+    assert_eq!(String::from_utf8(text).unwrap().matches("\"padding\"").count(), 300_000);
+    cluster.await_workers(1);
+    assert!(cluster.workers[0].process.wait().unwrap().success());
 }
 
 #[test]

@@ -97,6 +97,10 @@ fn random_values_have_postgresqls_own_bytes_in_every_format() {
         let sql = format!("SET TIME ZONE '{zone}'; {sql}");
         assert_alike(ours.texts(&sql).unwrap(), theirs.texts(&sql).unwrap(), zone);
     }
+    for zone in ["INTERVAL '2' HOUR", "INTERVAL '-2' HOUR", "INTERVAL '+05:30' HOUR TO MINUTE", "-7"] {
+        let sql = format!("SET TIME ZONE {zone}; SELECT instant FROM t WHERE id < 9 ORDER BY id");
+        assert_alike(ours.texts(&sql).unwrap(), theirs.texts(&sql).unwrap(), zone);
+    }
     for options in
         ["", "CSV HEADER", "(FORMAT csv, DELIMITER ';', NULL 'NULL')", "(FORMAT binary)", "(DELIMITER ',')"]
     {

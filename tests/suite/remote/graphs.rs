@@ -173,6 +173,15 @@ fn an_endpoint_is_a_graph_with_tables_of_its_own() {
 
     let bo = gateway.user("bo");
     try_ask(&bo, "kg.triples", "SELECT (<java:a.B>() AS ?x) {}").unwrap_err().is("forbidden", &["functions"]);
+    try_ask(&bo, "kg.triples", "SELECT ?x { :ana <java:a.B>+ ?x }")
+        .unwrap_err()
+        .is("forbidden", &["functions"]);
+    ask(&bo, "kg.triples", "SELECT ?x { ?who :mail ?x }");
+    assert_eq!(gateway.each("/v1/datasets/kg.triples/readers", "user"), json!(["admin", "ana", "bo"]));
+    let join = "SELECT object FROM kg.triples JOIN db.staff ON subject = iri WHERE pay = 5";
+    let run = gateway.call("POST /v1/query", json!({"sql": join}));
+    let receipt = gateway.get(&format!("/v1/queries/{}", run["query_id"].as_str().unwrap()));
+    assert_has(&receipt["scans"].to_string(), &["<1 key for subject>"]);
     gateway.policy("mail", json!({"effect": "mask", "to": ["*"], "on": {"dataset": "kg.people"}, "columns": ["mail"], "mask": "null"}));
     assert_eq!(bo.column("SELECT count(mail) FROM kg.people"), json!([0]));
     try_ask(&bo, "kg.triples", "SELECT ?x { ?who :mail ?x }").unwrap_err().is("not_found", &[]);

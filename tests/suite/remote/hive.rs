@@ -263,3 +263,30 @@ fn text_on_hdfs_follows_its_settings_and_a_shared_folder_is_no_way_round_a_polic
     database.run("ALTER TABLE t CHANGE b renamed boolean");
     gateway.fails("SELECT b FROM h.t").is("schema_changed", &["\"b\""]);
 }
+
+/// The file has 11:00 UTC on Julian day 2,460,311, which is noon of 1 January 2024 in Berlin.
+#[test]
+fn a_time_is_on_its_writers_clock_as_text_too() {
+    use parquet::data_type::{Int96, Int96Type};
+
+    let schema = parquet::schema::parser::parse_message_type("message m { required int96 seen; }").unwrap();
+    let (mut bytes, nanoseconds) = (Vec::new(), 11 * 3_600_000_000_000_u64);
+    let mut file =
+        parquet::file::writer::SerializedFileWriter::new(&mut bytes, schema.into(), Default::default())
+            .unwrap();
+    let mut group = file.next_row_group().unwrap();
+    let mut column = group.next_column().unwrap().unwrap();
+    let time = Int96::from(vec![nanoseconds as u32, (nanoseconds >> 32) as u32, 2_460_311]);
+    column.typed::<Int96Type>().write_batch(&[time], None, None).unwrap();
+    column.close().and_then(|()| group.close()).and_then(|_| file.close()).unwrap();
+
+    let database = Database::new();
+    let folder = database.put("t/part", bytes);
+    database.run(&format!("CREATE EXTERNAL TABLE t (seen timestamp) STORED AS PARQUET LOCATION '{folder}'"));
+    for as_text in ["t.other", "t.seen"] {
+        let options =
+            json!({"locations": locations(), "time_zone": "Europe/Berlin", "text_columns": as_text});
+        let (gateway, _) = gateway_on(&database.0, options);
+        assert_eq!(gateway.column("SELECT seen FROM h.t"), json!(["2024-01-01T12:00:00"]), "{as_text}");
+    }
+}

@@ -197,6 +197,33 @@ fn it_waits_when_it_is_told_to_and_sends_its_token() {
 }
 
 #[test]
+fn no_error_quotes_a_secret_that_the_server_echoes() {
+    let gateway = Gateway::start();
+    let link = "/t?key=hunter%2F2%2B";
+    for (status, body) in [
+        ("400 Bad Request", json!({"asked": link})),
+        ("200 OK", json!({"next": link, "rows": []})),
+        ("200 OK", json!({"errors": [link], "data": []})),
+    ] {
+        let server = Scripted::new(move |_| (status.into(), body.to_string()));
+        let options = json!({"t.path": "t", "records": "data", "url_query": "key=hunter%2F2%2B"});
+        let source = json!({"name": "s", "url": format!("api+{}", server.url), "options": options});
+        assert_lacks(
+            &gateway.refused("POST /v1/sources", source).is("connection_failed", &[]).detail,
+            &["hunter"],
+        );
+    }
+}
+
+#[test]
+fn a_real_that_is_too_large_is_no_infinity() {
+    let (gateway, server) =
+        (Gateway::start(), Scripted::new(|_| ("200 OK".into(), "[{\"x\": 1e39}]".into())));
+    gateway.source("s", &format!("api+{}", server.url), json!({"t.path": "t", "columns": "x real"}));
+    gateway.fails("SELECT x FROM s.t").is("inexact_value", &["\"x\""]);
+}
+
+#[test]
 fn a_link_to_another_host_gets_no_credentials() {
     let (gateway, served) = (Gateway::start(), Served::default());
     let other = Scripted::new(|_| ("200 OK".into(), "{\"rows\": [{\"id\": 26}]}".into()));

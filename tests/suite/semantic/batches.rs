@@ -24,6 +24,9 @@ fn a_batch_grants_revokes_and_deletes_all_or_none() {
     batch(&editor, json!({"owner": "ada", "grant": {"to": ["u"]}}))
         .unwrap_err()
         .is("forbidden", &["who may use"]);
+    gateway
+        .refused("POST /v1/datasets/batch", json!({"search": {"q": "rain", "limit": 1}, "delete": true}))
+        .is("invalid_request", &["no limit"]);
     batch(&gateway, json!({"owner": "ada", "expect": 3})).unwrap_err().is("conflict", &["2 datasets"]);
     assert_eq!(
         batch(&gateway, json!({"owner": "ada", "dry_run": true})).unwrap(),

@@ -391,6 +391,50 @@ fn moves_and_removals_may_come_late() {
 }
 
 #[test]
+fn a_location_keeps_no_login_and_a_container_is_none() {
+    let gateway = lake(&[]);
+    let report = |location: &str| json!({"time": day(1), "outputs": [location]});
+    let azure = ["raw", "curated"].map(|own| format!("abfss://{own}@acct.invalid/orders"));
+    let jdbc = [
+        "jdbc:sqlserver://h.invalid:1433;user=sa;password=hunter2",
+        "jdbc:hive2://h.invalid/db;password=hunter2",
+    ];
+    for location in azure.iter().map(String::as_str).chain(jdbc) {
+        gateway.call("POST /v1/events", report(location));
+    }
+    assert_eq!(found(&gateway, "").len(), 4);
+    for location in [
+        "s3a://KEY:ab/hunter2@bucket/f",
+        "jdbc:oracle:thin:scott/hunter2@h.invalid",
+        "jdbc:oracle:thin:scott/hunter2@//h.invalid/db",
+    ] {
+        let problem = gateway.refused("POST /v1/events", report(location));
+        assert_lacks(&problem.is("invalid_request", &["password"]).detail, &["hunter2"]);
+    }
+    gateway.refused("POST /v1/events", json!({"outputs": [jdbc[0], azure[0]]}));
+    let letters = gateway.get("/v1/events/dead").to_string();
+    assert_has(&letters, &[&azure[0]]);
+    assert_lacks(&(letters + &gateway.text("/v1/catalog", "text/turtle")), &["hunter2"]);
+}
+
+#[test]
+fn a_steward_of_the_new_source_alone_cannot_say_that_nothing_was_moved() {
+    let gateway = lake(&[]);
+    gateway.write("a.csv", "n\n1\n");
+    gateway.harvest("f");
+    gateway.policy("shut", json!({"effect": "deny", "to": ["u"], "on": {"dataset": "f.a"}}));
+    let moved = json!({"location": "s3://elsewhere/a.csv", "moved_from": url(&gateway, "a.csv")});
+    gateway.call("POST /v1/events", json!({"time": day(1), "outputs": [moved]}));
+    let steward = gateway.user("steward");
+    allow(&gateway, "steward", &["govern", "modify"], json!({"source": "external"}));
+    let id = gateway.each("/v1/datasets?source=external", "id")[0].take();
+    let route = format!("PATCH /v1/datasets/{}", id.as_str().unwrap());
+    steward.refused(&route, json!({"renamed_from": null})).is("forbidden", &["may have been"]);
+    allow(&gateway, "steward", &["govern"], json!({"source": "f"}));
+    steward.call(&route, json!({"renamed_from": null}));
+}
+
+#[test]
 fn two_jobs_may_share_the_name_of_a_run() {
     let (gateway, batch) = (lake(&[]), uuid::Uuid::new_v4());
     for job in ["one", "two"] {

@@ -86,9 +86,7 @@ impl<'a> Pass<'a> {
     pub fn triple(&mut self, triple: &mut TriplePattern) -> Result<()> {
         self.term(&mut triple.subject);
         self.term(&mut triple.object);
-        // Jena and Virtuoso take these for code to run.
-        self.has_extensions |= matches!(&triple.predicate, NamedNodePattern::NamedNode(own)
-            if ["java:", "bif:", "sql:"].iter().any(|scheme| own.as_str().starts_with(scheme)));
+        self.has_extensions |= names_code(&triple.predicate);
         if let NamedNodePattern::Variable(variable) = &triple.predicate {
             match self.value(variable) {
                 Some(Term::NamedNode(iri)) => triple.predicate = iri.clone().into(),
@@ -136,8 +134,9 @@ impl<'a> Pass<'a> {
                 patterns.iter_mut().try_for_each(|triple| self.triple(triple))?;
                 self.rarest_first(patterns);
             }
-            P::Path { subject, object, .. } => {
+            P::Path { subject, path, object } => {
                 self.count_patterns(1)?;
+                self.has_extensions |= names_code(path);
                 self.term(subject);
                 self.term(object);
                 let is_open =
@@ -281,4 +280,10 @@ impl<'a> Pass<'a> {
         }
         Ok(())
     }
+}
+
+/// Whether a predicate or a path has an IRI that Jena or Virtuoso takes for code to run.
+fn names_code(predicate: &impl ToString) -> bool {
+    let text = predicate.to_string();
+    ["<java:", "<bif:", "<sql:"].iter().any(|scheme| text.contains(scheme))
 }

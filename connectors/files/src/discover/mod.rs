@@ -337,7 +337,8 @@ impl Harvest<'_> {
         let most = |file: &File| if self.doubted.contains(&file.path) { u64::MAX } else { SAMPLE_BYTES };
         let tasks: Vec<_> =
             files.iter().map(|file| sample(self.store, self.config, file, most(file)).boxed()).collect();
-        let samples: Vec<_> = stream::iter(tasks).buffered(SAMPLED_AT_ONCE).collect().await;
+        let samples: Vec<_> =
+            stream::iter(tasks).buffered(SAMPLED_AT_ONCE.min(self.store.at_once)).collect().await;
         if let Some(fault) = samples
             .iter()
             .filter_map(|own| own.as_ref().err())

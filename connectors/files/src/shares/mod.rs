@@ -34,6 +34,11 @@ pub trait Share: Send + Sync {
     async fn read(&self, path: &str, range: Option<Range<u64>>) -> Result<(Stat, ByteStream)>;
 
     async fn close_idle(&self) {}
+
+    /// Whether it has limits of its own on how long the server may be silent.
+    fn keeps_time(&self) -> bool {
+        false
+    }
 }
 
 pub enum Node {

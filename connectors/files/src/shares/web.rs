@@ -90,6 +90,10 @@ impl Web {
 
 #[async_trait]
 impl Share for Web {
+    fn keeps_time(&self) -> bool {
+        true
+    }
+
     async fn stat(&self, path: &str) -> Result<Node> {
         let is_named =
             path == self.http.base.path().trim_matches('/') && self.http.base.path().ends_with('/');

@@ -9,7 +9,7 @@ use bytes::Bytes;
 use parquet::arrow::ArrowWriter;
 use parquet::basic::Compression;
 use parquet::file::properties::WriterProperties;
-use vlake_connector::{Error, Result, parse};
+use vlake_connector::{Error, Result, is_formula};
 use vlake_metamodel::type_name;
 
 use crate::declared;
@@ -64,7 +64,7 @@ fn field(text: &str, is_text: bool, is_exact: bool, out: &mut String) {
         return out.push_str(text);
     }
     out.push('"');
-    out.extend((!is_exact && parse::is_formula(text)).then_some('\''));
+    out.extend((!is_exact && is_formula(text)).then_some('\''));
     out.push_str(&text.replace('"', "\"\""));
     out.push('"');
 }

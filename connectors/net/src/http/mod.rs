@@ -167,7 +167,10 @@ impl Http {
             }
             return Ok((copy, Vec::new()));
         }
-        let mut secrets = Vec::from_iter(given.iter().map(|(_, value)| value.to_string()));
+        let as_sent =
+            |value: &str| url::form_urlencoded::byte_serialize(value.as_bytes()).collect::<String>();
+        let mut secrets =
+            Vec::from_iter(given.iter().flat_map(|(_, value)| [as_sent(value), value.to_string()]));
         if !secrets.is_empty() {
             url.query_pairs_mut().extend_pairs(given);
         }

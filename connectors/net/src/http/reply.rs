@@ -74,12 +74,16 @@ impl Reply {
         };
         let error = Error::new(kind, format!("the server answered {status}{cure}"));
         let start = self.response.chunk().await.ok().flatten().unwrap_or_default();
-        let secrets = self.secrets.iter().filter(|own| own.len() > 3);
-        let words =
-            secrets.fold(String::from_utf8_lossy(&start).into_owned(), |all, own| all.replace(own, "…"));
+        let words = self.scrubber()(&String::from_utf8_lossy(&start));
         let words = Vec::from_iter(words.split_whitespace().take(QUOTED_CHARS)).join(" ");
         let is_plain = !words.is_empty() && !words.starts_with('<');
         Err(if is_plain { error.quoting(format!("{words:.QUOTED_CHARS$}")) } else { error })
+    }
+
+    /// Takes the request's secrets out of words of the server's that are to be quoted.
+    pub fn scrubber(&self) -> impl Fn(&str) -> String + Send + Sync + use<> {
+        let secrets = Vec::from_iter(self.secrets.iter().filter(|own| own.len() > 3).cloned());
+        move |words| secrets.iter().fold(words.to_owned(), |all, own| all.replace(own, "…"))
     }
 
     pub async fn chunk(&mut self) -> Result<Option<Bytes>> {

@@ -7,7 +7,7 @@ use serde_json::json;
 use utoipa::ToSchema;
 use uuid::Uuid;
 use vlake_cells::{Cells, Object, Shape};
-use vlake_connector::parse::is_formula;
+use vlake_connector::is_formula;
 use vlake_lake::{Error, Result};
 use vlake_metamodel::type_name;
 

@@ -88,10 +88,16 @@ async fn change_datasets(Caller(session): Caller, Body(own): Body<Batch>) -> Ans
         };
         grant.map(filled).unwrap_or_default()
     };
+    let (search, paging) = own.search.map(Search::filter).transpose()?.unzip();
+    if paging.is_some_and(|own| own.limit.is_some() || own.cursor.is_some()) {
+        return Err(
+            Error::invalid("a batch takes all that its search finds, so give no limit or cursor").into()
+        );
+    }
     let labels = LabelChange { security_class: own.security_class, ..LabelChange::default() };
     let batch = vlake_lake::Batch {
         datasets: own.datasets.unwrap_or_default(),
-        search: own.search.map(|search| search.filter().map(|(filter, _)| filter)).transpose()?,
+        search,
         expected: own.expect,
         change: DatasetChange { owner: own.owner, labels, ..DatasetChange::default() },
         tags: [own.add.tags, own.remove.tags],

@@ -2,7 +2,6 @@ use axum::Json;
 use axum::extract::Request;
 use axum::http::StatusCode;
 use chrono::{DateTime, Utc};
-use futures::TryStreamExt;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use tokio_util::io::{StreamReader, SyncIoBridge};
@@ -12,7 +11,7 @@ use uuid::Uuid;
 use vlake_lake::{Code, ConsumerState, ConsumerStatus, Error, Result, Session};
 
 use super::Routes;
-use crate::extract::{Caller, LargeBody, Path, Query};
+use crate::extract::{Caller, LargeBody, Path, Query, chunks};
 use crate::paging::{Page, Paging};
 use crate::problem::Answer;
 
@@ -133,9 +132,7 @@ async fn send_manifest(
     Query(trial): Query<Trial>,
     request: Request,
 ) -> Answer<Json<Backfill>> {
-    let mut body = SyncIoBridge::new(StreamReader::new(
-        request.into_body().into_data_stream().map_err(std::io::Error::other),
-    ));
+    let mut body = SyncIoBridge::new(StreamReader::new(chunks(request)));
     let read = move |session: &Session| {
         // A client that is still sending would never see why it was refused.
         let outcome = session.backfill(&mut body, trial.dry_run);

@@ -5,6 +5,7 @@ mod activities;
 mod apply;
 mod batch;
 mod catalog;
+mod changes;
 mod connectors;
 mod curation;
 mod datasets;
@@ -73,6 +74,7 @@ pub fn all() -> Routes {
         sparql::routes,
         queries::routes,
         receipts::routes,
+        changes::routes,
         users::routes,
         policies::routes,
         odrl::routes,

@@ -1,38 +1,30 @@
-//! What has been read, and what has been changed.
+//! What has been read: the receipts of queries.
 
 use std::collections::BTreeSet;
-use std::ops::ControlFlow;
 
 use axum::Json;
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::Value;
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 use uuid::Uuid;
-use vlake_lake::{
-    ChangeFilter, ChangeRecord, Error, Part, ReceiptFilter, Recorded, Result, SavedPolicy, Session,
-};
+use vlake_lake::{Error, Part, ReceiptFilter, Session};
 
 use super::Routes;
-use super::policies::Policy;
-use super::tags::Tag;
-use super::views::View;
-use crate::extract::{Caller, Path, Query, moment};
+use crate::extract::{Caller, Path, Query};
+use crate::logs::{answer, page_of, past};
 use crate::paging::{Page, Paging};
 use crate::problem::Answer;
 use crate::rdf;
-
-const PER_PAGE: usize = 100;
 
 pub fn routes() -> Routes {
     Routes::new()
         .routes(routes!(list_queries))
         .routes(routes!(get_query, cancel_query))
         .routes(routes!(list_readers))
-        .routes(routes!(list_changes))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -60,20 +52,6 @@ struct ReaderSearch {
     /// A time, a date, or how long ago, such as `30d`.
     since: Option<String>,
     until: Option<String>,
-}
-
-#[derive(Deserialize, IntoParams)]
-#[serde(deny_unknown_fields)]
-#[into_params(parameter_in = Query)]
-struct ChangeSearch {
-    /// `policy`, `user`, `tag`, `view`, `labels`, `template` or `vocabulary`.
-    kind: Option<String>,
-    name: Option<String>,
-    /// Who made it.
-    user: Option<String>,
-    since: Option<String>,
-    limit: Option<usize>,
-    cursor: Option<String>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -226,74 +204,6 @@ struct Reader {
     through: BTreeSet<String>,
 }
 
-#[derive(Serialize, ToSchema)]
-struct Change {
-    id: Uuid,
-    /// Who made it.
-    user: String,
-    at: DateTime<Utc>,
-    /// `add`, `change` or `remove`.
-    action: &'static str,
-    kind: String,
-    name: String,
-    before: Option<Value>,
-    after: Option<Value>,
-}
-
-impl From<ChangeRecord> for Change {
-    fn from(ChangeRecord { id, user, at, kind, name, before, after, .. }: ChangeRecord) -> Self {
-        let shown = |recorded| match recorded {
-            Recorded::Policy { policy, on } => {
-                json!(Policy::from(SavedPolicy { policy, on: *on, warnings: Vec::new() }))
-            }
-            Recorded::User { caller, disabled, tokens, claims } => json!({
-                "groups": caller.groups, "attributes": caller.attributes, "disabled": disabled, "tokens": tokens, "claims": claims,
-            }),
-            Recorded::Tag(tag) => json!(Tag::from(&*tag)),
-            Recorded::View(view) => json!(View::from(&*view)),
-            Recorded::Template(template) => json!(super::templates::Template::from(&*template)),
-            Recorded::Vocabulary { concepts, stores } => json!({"concepts": concepts, "stores": stores}),
-            Recorded::Labels { labels, formerly } => json!({
-                "tags": labels.tags, "security_class": labels.security_class, "column_tags": labels.columns, "formerly": formerly,
-            }),
-        };
-        let action = if before.is_none() { "add" } else { after.as_ref().map_or("remove", |_| "change") };
-        Self { id, user, at, action, kind, name, before: before.map(shown), after: after.map(shown) }
-    }
-}
-
-/// A page of the records that `list` visits, after the one that the cursor names.
-fn page_of<T>(
-    paging: Paging,
-    id: fn(&T) -> Uuid,
-    list: impl FnOnce(&mut dyn FnMut(T) -> ControlFlow<()>) -> Result<()>,
-) -> Result<Page<T>> {
-    let paging = Paging { limit: paging.limit.or(Some(PER_PAGE)), ..paging };
-    let (mut skip_past, limit, mut found) = (paging.after::<Uuid>()?, paging.limit()?, Vec::new());
-    list(&mut |record| {
-        match skip_past {
-            Some(last) => skip_past = skip_past.filter(|_| last != id(&record)),
-            None => found.push(record),
-        }
-        if found.len() > limit { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-    })?;
-    paging.page(found, id)
-}
-
-/// In JSON, or in PROV-O with the next page's cursor in a header.
-async fn answer<T, W: Serialize + From<T>>(
-    session: Session,
-    page: Page<T>,
-    part: fn(Vec<T>) -> Part,
-    headers: &HeaderMap,
-) -> Answer<Response> {
-    if rdf::asked(headers).is_none() {
-        return Ok(Json(page.map(W::from)).into_response());
-    }
-    let next = page.next.map(|cursor| [("x-vlake-next", cursor)]);
-    Ok((next, rdf::respond(session, part(page.items), headers).await?).into_response())
-}
-
 /// List the receipts of queries, newest first: the caller's own, or all for an administrator.
 #[utoipa::path(
     get, path = "/v1/queries", tag = "queries",
@@ -308,9 +218,11 @@ async fn list_queries(
     let QuerySearch { user, state, dataset, column, since, until, limit, cursor } = search;
     let state = state.map(|state| serde_json::from_value::<vlake_receipts::State>(state.into()));
     let state = state.transpose().map_err(|cause| Error::invalid(format!("state is not valid: {cause}")))?;
+    let paging = Paging { limit, cursor };
     let filter = ReceiptFilter {
         user,
         state,
+        cursor: paging.after()?,
         dataset,
         column,
         since: past("since", since)?,
@@ -318,7 +230,7 @@ async fn list_queries(
     };
     let list = move |session: &Session| {
         page_of(
-            Paging { limit, cursor },
+            paging,
             |receipt: &vlake_receipts::Receipt| receipt.id,
             |visit| session.receipts(&filter, visit),
         )
@@ -369,43 +281,4 @@ async fn list_readers(
         Reader { user, queries, unmasked, first_read_at, last_read_at, through }
     };
     Ok(Json(Page { items, next: None }.map(reader)))
-}
-
-/// List the changes to policies, users, tags, views, templates, vocabularies and datasets' labels, newest first. For administrators.
-#[utoipa::path(
-    get, path = "/v1/changes", tag = "access",
-    params(ChangeSearch),
-    responses((status = OK, description = "A page", content((Page<Change> = "application/json"), (String = "text/turtle"), (Object = "application/ld+json"))))
-)]
-async fn list_changes(
-    Caller(session): Caller,
-    Query(search): Query<ChangeSearch>,
-    headers: HeaderMap,
-) -> Answer<Response> {
-    let ChangeSearch { kind, name, user, since, limit, cursor } = search;
-    if kind.as_deref().is_some_and(|kind| {
-        !["policy", "user", "tag", "view", "labels", "template", "vocabulary"].contains(&kind)
-    }) {
-        return Err(
-            Error::invalid("kind must be policy, user, tag, view, labels, template or vocabulary").into()
-        );
-    }
-    let filter = ChangeFilter { kind, name, user, since: past("since", since)? };
-    let list = move |session: &Session| {
-        page_of(
-            Paging { limit, cursor },
-            |record: &ChangeRecord| record.id,
-            |visit| session.changes(&filter, visit),
-        )
-    };
-    answer::<_, Change>(session.clone(), session.blocking(list).await?, Part::Changes, &headers).await
-}
-
-fn past(field: &str, text: Option<String>) -> Result<Option<DateTime<Utc>>> {
-    let ago = text
-        .as_deref()
-        .and_then(crate::extract::length)
-        .and_then(|length| Utc::now().checked_sub_signed(length));
-    let hint = |error: Error| Error::invalid(format!("{error}, or how long ago, like 30d"));
-    ago.map_or_else(|| moment(field, text).map_err(hint), |time| Ok(Some(time)))
 }

@@ -10,7 +10,7 @@ use vlake_lake::{Error, Result, Session};
 use super::Routes;
 use crate::extract::{Caller, Path, RawBody, base_url, media_type, negotiate};
 use crate::problem::Answer;
-use vlake_connector::parse::is_formula;
+use vlake_connector::is_formula;
 
 const OF_ROWS: [(&str, ResultFormat); 6] = [
     ("application/sparql-results+json", ResultFormat::Json),

@@ -1,6 +1,7 @@
 //! The lake as a YAML file, in which `${NAME}` stands for a variable of the caller's environment.
 
 use std::collections::HashSet;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail};
@@ -10,6 +11,7 @@ use serde_json::Value;
 use super::outline::line_of;
 use crate::client::Client;
 use crate::output::{self, counted, plain, say};
+use crate::saving::{PLAIN, Saving};
 
 #[derive(clap::Args)]
 pub struct Apply {
@@ -200,9 +202,14 @@ impl Export {
         let text = if client.json { format!("{file:#}\n") } else { serde_saphyr::to_string(&file)? };
         match &self.output {
             Some(path) => {
-                std::fs::write(path, text).with_context(|| format!("cannot write {}", path.display()))
+                let mut saving = Saving::begin(path, PLAIN)?;
+                saving
+                    .file
+                    .write_all(text.as_bytes())
+                    .with_context(|| format!("cannot write {}", path.display()))?;
+                saving.finish()
             }
-            None => Ok(std::io::Write::write_all(&mut std::io::stdout(), text.as_bytes())?),
+            None => Ok(std::io::stdout().write_all(text.as_bytes())?),
         }
     }
 }

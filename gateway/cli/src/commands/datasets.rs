@@ -180,7 +180,12 @@ impl Command {
                     &["user", "queries", "unmasked", "first_read_at", "last_read_at", "through"],
                 )
             }
-            Self::Download { dataset, format, output } => {
+            Self::Download { dataset, mut format, output } => {
+                if let Some(named) = output.as_deref().and_then(Format::of_file).filter(|_| format.is_none())
+                    && client.get(&["v1", "datasets", &dataset]).await?["is_file"] == false
+                {
+                    format = Some(named);
+                }
                 let request = client.request(Method::GET, &["v1", "datasets", &dataset, "content"]);
                 client
                     .save(

@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 
 use crate::client::Client;
 use crate::exit::Failure;
+use crate::saving::{PRIVATE, Saving};
 
 #[derive(clap::Args)]
 pub struct Backup {
@@ -19,19 +20,20 @@ pub struct Backup {
 impl Backup {
     /// An earlier file of its name is replaced only by a whole one.
     pub async fn run(self, client: &Client) -> Result<()> {
-        let unwritten = || format!("cannot write {}", self.file.display());
-        let folder = self.file.parent().filter(|own| !own.as_os_str().is_empty()).unwrap_or(".".as_ref());
-        let mut draft = tempfile::NamedTempFile::new_in(folder).with_context(unwritten)?;
+        let mut saving = Saving::begin(&self.file, PRIVATE)?;
         let answer = client.send(client.request(Method::POST, &["v1", "backup"])).await?;
         let has_key = answer.headers().get("x-vlake-has-key").is_some_and(|own| own == "true");
-        client.download(answer, &mut draft, true).await?;
-        draft.as_file().sync_all().with_context(unwritten)?;
-        draft.persist(&self.file).with_context(unwritten)?;
+        client.download(answer, &mut saving.file, true).await?;
+        let is_file = saving.is_draft();
+        saving.finish()?;
         let key = match has_key {
             true => "it has the key to its secrets, so guard it like the sources' passwords",
             false => "it is of no use without the gateway's --secret-key-file, so keep that too",
         };
-        Ok(writeln!(std::io::stdout(), "wrote {}; {key}", self.file.display())?)
+        // Standard output may be the archive itself.
+        let mut out: Box<dyn Write> =
+            if is_file { Box::new(std::io::stdout()) } else { Box::new(std::io::stderr()) };
+        Ok(writeln!(out, "wrote {}; {key}", self.file.display())?)
     }
 }
 

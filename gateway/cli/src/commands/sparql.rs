@@ -1,6 +1,6 @@
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use reqwest::{Method, RequestBuilder, header};
 use serde_json::{Value, json};
 
@@ -47,6 +47,7 @@ pub async fn show(
     file: Option<&Path>,
 ) -> Result<()> {
     let format = format.unwrap_or(if client.json { Format::Json } else { Format::Table });
+    ensure!(file.is_none() || format != Format::Table, "--output needs a --format other than table");
     let accept = match format {
         Format::Table => "application/sparql-results+json, text/turtle",
         Format::Json => "application/json",
@@ -58,7 +59,7 @@ pub async fn show(
         Format::Ntriples => "application/n-triples",
     };
     let response = client.send(request.header(header::ACCEPT, accept)).await?;
-    if format != Format::Table || file.is_some() {
+    if format != Format::Table {
         return client.save(response, file).await;
     }
     let text = response.text().await?;

@@ -61,7 +61,7 @@ impl Format {
         }
     }
 
-    fn of_file(path: &Path) -> Option<Self> {
+    pub fn of_file(path: &Path) -> Option<Self> {
         clap::ValueEnum::from_str(path.extension()?.to_str()?, true).ok()
     }
 

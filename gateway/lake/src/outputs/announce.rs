@@ -1,5 +1,6 @@
 //! Telling a catalog elsewhere of each write, in OpenLineage.
 
+use vlake_connector::KnownAs;
 use vlake_graph::Source;
 use vlake_metamodel::{Entity, EntityName, Place, type_name};
 use vlake_telemetry::{Dataset, Event};
@@ -7,45 +8,23 @@ use vlake_telemetry::{Dataset, Event};
 use super::Draft;
 use crate::{Result, Session, TaskRun};
 
-/// A file is its path in a store, and a table its name in a server, with the database that the URL has if that is no schema.
-fn named(source: &Source, name: &EntityName, place: Option<&Place>) -> Dataset {
-    let Ok(config) = crate::links::config(source) else {
-        return Dataset { namespace: "vlake".into(), name: source.qualify(name) };
-    };
-    let (url, path) = (&config.url, config.path());
-    let scheme = match url.scheme() {
-        "postgresql" => "postgres",
-        "mariadb" => "mysql",
-        other => other,
-    };
-    let host = url.host_str().filter(|own| !own.is_empty());
-    let port = url.port().or(match scheme {
-        "postgres" => Some(5432),
-        "mysql" => Some(3306),
-        _ => None,
-    });
-    let port = port.map(|own| format!(":{own}")).unwrap_or_default();
-    let (database, is_bucket) = (path.trim_matches('/'), ["s3", "gs", "az"].contains(&scheme));
-    let name = match place.filter(|_| scheme != "hive") {
-        Some(place) => {
-            let is_the_url = database.rsplit('/').next() == Some(&place.path);
-            let whole = if is_the_url { database.into() } else { format!("{database}/{}", place.path) };
-            format!("{}{}", if is_bucket { "" } else { "/" }, whole.trim_matches('/'))
-        }
-        None if scheme == "postgres" || host.is_none() => format!("{database}.{}.{}", name.schema, name.name),
-        None => format!("{}.{}", name.schema, name.name),
-    };
-    Dataset { namespace: host.map_or(scheme.into(), |host| format!("{scheme}://{host}{port}")), name }
-}
-
 impl Session {
+    fn known_as(&self, source: &Source, name: &EntityName, place: Option<&Place>) -> Dataset {
+        match crate::links::config(source)
+            .and_then(|config| self.lake.registry().known_as(&config, name, place))
+        {
+            Ok(KnownAs { namespace, name }) => Dataset { namespace, name },
+            Err(_) => Dataset { namespace: "vlake".into(), name: source.qualify(name) },
+        }
+    }
+
     pub(super) fn event_of(&self, draft: &Draft, run: &TaskRun) -> Result<Event> {
         let mut inputs = Vec::new();
         for input in &draft.making.inputs {
             let Some(head) = self.lake.catalog.head(&self.snapshot, input.dataset)? else { continue };
             let own = match self.copy_of(&head)? {
-                Some((source, copy)) => named(&source, &copy.head.name, copy.head.place.as_ref()),
-                None => named(&*self.source_now(head.source)?, &head.name, head.place.as_ref()),
+                Some((source, copy)) => self.known_as(&source, &copy.head.name, copy.head.place.as_ref()),
+                None => self.known_as(&*self.source_now(head.source)?, &head.name, head.place.as_ref()),
             };
             inputs.push((
                 own,
@@ -64,7 +43,7 @@ impl Session {
                 .as_ref()
                 .map_or_else(|| format!("write:{}", draft.name()), |task| format!("task:{task}")),
             inputs,
-            output: named(&draft.source, name, place.as_ref()),
+            output: self.known_as(&draft.source, name, place.as_ref()),
             columns: draft
                 .table
                 .schema

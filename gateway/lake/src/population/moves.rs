@@ -29,10 +29,12 @@ impl Population<'_, '_> {
     /// One that was never known leaves a tombstone too, so that an earlier report that comes late does not add it.
     pub(super) fn plan_removal(&self, plan: &mut Plan, id: Uuid, at: DateTime<Utc>) -> Result<()> {
         self.require(Action::Delete, "delete", &plan.targets[&id])?;
-        let Some(Target { new: head, .. }) = plan.targets.get_mut(&id) else { return Ok(()) };
+        let Some(Target { source, new: head, .. }) = plan.targets.get_mut(&id) else { return Ok(()) };
+        self.session.require_unneeded(head, &source.qualify(&head.name))?;
         match head.removed_at {
             Some(then) => head.removed_at = Some(then.max(at)),
-            None if outlives(head, at) => {}
+            // One that has been migrated no longer needs its old table.
+            None if outlives(head, at) || head.facts.read_from.is_some() => {}
             None => plan.endings.push(Ending { id, at, successor: None, is_part: false }),
         }
         Ok(())
@@ -55,6 +57,7 @@ impl Population<'_, '_> {
             return Ok(());
         }
         self.require(Action::Delete, "move", &former)?;
+        self.session.require_unneeded(old, &source.qualify(&old.name))?;
         // Its own policies would come to be on other data, and those of its source or its store would be left behind.
         let (session, successor) = (self.session, &plan.targets[&to]);
         let rules = session.rules.for_anyone().rights(&old.resource(source));
@@ -69,8 +72,7 @@ impl Population<'_, '_> {
                 .into_iter()
                 .try_for_each(|own| self.require(Action::Govern, "move the policies of", own))?;
         }
-        let shows_others = !matches!(&old.overlap, vlake_metamodel::Overlap::With(bases) if bases.is_empty());
-        if shows_others
+        if old.overlap.shows_others()
             || !old.formerly.is_empty()
             || old.facts.making.is_some()
             || old.facts.read_from.is_some()

@@ -103,6 +103,10 @@ impl Session {
             let old = session.snapshot.tasks.get(&name);
             let taken = |_| Error::new(Code::Conflict, "another user has a task of this name");
             let owner = old.map_or(Ok(session.user.id), |_| session.own_task(&name).map(|own| own.owner).map_err(taken))?;
+            // It would run with the rights that are stored for its owner, which a JWT does not give.
+            if session.snapshot.user_by_id(owner).is_some_and(|own| own.caller.is_admin()) {
+                session.require_admin("save a task that runs as one")?;
+            }
             let (source, write) = match (template, into, scheduler) {
                 (Some(template), Some(into), None) => {
                     let (source, table) = session.destination(&into)?;

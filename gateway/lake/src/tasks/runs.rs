@@ -327,8 +327,7 @@ impl Session {
         let snapshot = self.lake.catalog.snapshot();
         let user = snapshot.user_by_id(self.user.id).filter(|own| !own.disabled);
         let user = user.ok_or_else(|| Error::new(Code::Cancelled, "its user has been disabled"))?;
-        let claims = user.claims.as_ref().filter(|_| self.sign_in == crate::session::SignIn::Oidc);
-        let user = Arc::new(user.with_claims(claims));
+        let user = self.sign_in.user(user, user.claims.as_ref());
         Ok(Self { user, ..self.clone() }.seeing(snapshot))
     }
 

@@ -3,7 +3,7 @@
 use postgres_types::Type;
 use serde_json::Value;
 use sqlparser::ast::Expr;
-use vlake_connector::parse::{array_items, truth};
+use vlake_connector::literals::{array_items, truth};
 
 use super::Translator;
 use crate::kind::Kind;

@@ -152,6 +152,7 @@ fn reconcile(mut expr: Expr, schema: &DFSchema) -> Expr {
         {
             (call.args.iter_mut().collect(), true)
         }
+        Expr::Negative(_) => return overflow::checked(expr, schema),
         _ => return expr,
     };
     let Ok(types) = peers.iter().map(|peer| peer.get_type(schema)).collect::<Result<Vec<_>>>() else {

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use datafusion::arrow::compute::kernels::numeric;
 use datafusion::arrow::datatypes::DataType;
-use datafusion::common::{DFSchema, Result, exec_datafusion_err, exec_err};
+use datafusion::common::{DFSchema, Result, ScalarValue, exec_datafusion_err, exec_err};
 use datafusion::logical_expr::{
     Aggregate, BinaryExpr, ColumnarValue, Expr, ExprSchemable, LogicalPlan, Operator, Projection,
-    ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, Volatility, Window, cast,
+    ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, Volatility, Window, cast, lit,
 };
 use datafusion::physical_expr_common::datum::apply;
 use vlake_metamodel::type_name;
@@ -66,6 +66,13 @@ pub fn checked_sums(plan: LogicalPlan) -> Result<LogicalPlan> {
 
 /// A chain like `a + b - c` becomes one call, since planning nested calls takes cubic time.
 pub fn checked(expr: Expr, schema: &DFSchema) -> Expr {
+    if let Expr::Negative(inner) = &expr
+        && inner.any_column_refs()
+        && let Some(own) = inner.get_type(schema).ok().filter(DataType::is_signed_integer)
+        && let Ok(zero) = ScalarValue::new_zero(&own)
+    {
+        return checked(lit(zero) - Expr::clone(inner), schema);
+    }
     let Expr::BinaryExpr(BinaryExpr {
         left,
         op: op @ (Operator::Plus | Operator::Minus | Operator::Multiply),

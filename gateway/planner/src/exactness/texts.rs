@@ -8,7 +8,7 @@ use datafusion::common::{DFSchema, Result, ScalarValue};
 use datafusion::logical_expr::{
     BinaryExpr, Cast, ColumnarValue, Expr, ExprSchemable, Operator, ScalarUDF, Volatility, cast, create_udf,
 };
-use vlake_connector::parse;
+use vlake_connector::{literals, parse};
 use vlake_metamodel::OPEN_DECIMAL;
 
 pub fn rewrite(expr: &mut Expr, schema: &DFSchema) {
@@ -35,13 +35,13 @@ pub fn read_as(expr: &mut Expr, data_type: &DataType) {
     let Expr::Literal(constant, _) = expr else { return };
     let ScalarValue::Utf8(Some(text)) = constant else { return };
     let other = match data_type {
-        DataType::Boolean => parse::truth(text).map(ScalarValue::from),
+        DataType::Boolean => literals::truth(text).map(ScalarValue::from),
         DataType::Binary => text
             .strip_prefix("\\x")
             .and_then(|digits| hex::decode(digits).ok())
             .map(|own| ScalarValue::Binary(Some(own))),
         DataType::Date32 | DataType::Timestamp(_, None) => {
-            parse::timestamp(text.as_bytes()).map(|_| parse::without_offset(text).into())
+            parse::timestamp(text.as_bytes()).map(|_| literals::without_offset(text).into())
         }
         _ => None,
     };

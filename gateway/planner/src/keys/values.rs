@@ -15,7 +15,8 @@ use crate::scan::predicate;
 pub fn sample(data_type: &DataType) -> Option<Value> {
     let day = NaiveDate::from_ymd_opt(2000, 1, 1)?;
     Some(match data_type {
-        DataType::Utf8 => Value::Text("a".into()),
+        // It is an IRI too, for a source that takes no other text.
+        DataType::Utf8 => Value::Text("a:a".into()),
         DataType::Binary => Value::Bytes(vec![1]),
         DataType::Boolean => Value::Boolean(true),
         DataType::Date32 => Value::Date(day),

@@ -19,13 +19,12 @@ use datafusion::physical_plan::{
 };
 use futures::TryStreamExt;
 use tokio::runtime::Handle;
-use tokio::task::JoinSet;
 use uuid::Uuid;
 use vlake_connector::Request;
 
 use super::meter::Meter;
 use super::{Read, Sieve, bytes_of, lanes};
-use crate::tasks::finish;
+use crate::tasks::run_on;
 use crate::{Error, Result, keys};
 
 pub struct Scan {
@@ -64,14 +63,14 @@ impl Scan {
 
     /// Does the work at the source within its time limit. That is on the gateway's first threads whatever the query,
     /// since a connection stays with the threads that opened it.
-    pub async fn timed(
+    pub async fn timed<T: Send + 'static>(
         self: Arc<Self>,
-        work: impl Future<Output = Result<()>> + Send + 'static,
-    ) -> Result<()> {
-        let (table, _stopwatch, mut task) = (self.read.first(), self.meter.start(), JoinSet::new());
-        task.spawn_on(work, &table.scans.home.clone().unwrap_or_else(Handle::current));
-        let Some(limit) = table.link.protection.statement_timeout else { return finish(&mut task).await };
-        tokio::time::timeout(limit, finish(&mut task)).await.map_err(|_| {
+        work: impl Future<Output = Result<T>> + Send + 'static,
+    ) -> Result<T> {
+        let (table, _stopwatch) = (self.read.first(), self.meter.start());
+        let task = run_on(table.scans.home.clone().unwrap_or_else(Handle::current), work);
+        let Some(limit) = table.link.protection.statement_timeout else { return task.await };
+        tokio::time::timeout(limit, task).await.map_err(|_| {
             Error::Protected(format!(
                 "the source {} allows a read {limit:?} (statement_timeout), and that of {} took longer; filter it by an \
                  indexed column, and take the answer as it comes",

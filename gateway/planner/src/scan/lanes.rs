@@ -22,7 +22,7 @@ static LANES: LazyLock<usize> = LazyLock::new(|| get_available_parallelism().cla
 
 /// Nothing starts until it is polled, and dropping it stops every lane.
 pub fn read(scan: Arc<Scan>, context: Arc<TaskContext>) -> impl Stream<Item = Result<RecordBatch>> {
-    sent_by(move |sender| async move {
+    sent_by(None, move |sender| async move {
         // No connection is held while the keys are awaited, since the scans that give them may need it.
         let Some(request) = scan.request(&context).await?.map(Arc::new) else { return Ok(()) };
         let slots = scan.meter.share.slots(*LANES).await?;

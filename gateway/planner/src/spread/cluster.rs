@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::time::Duration;
 
 use async_stream::try_stream;
 use async_trait::async_trait;
@@ -25,6 +26,7 @@ pub struct Member {
     pub cores: usize,
     /// That it has read from sources.
     pub rows: AtomicU64,
+    pub(super) is_leaving: AtomicBool,
 }
 
 pub struct Cluster {
@@ -61,6 +63,16 @@ impl Cluster {
         self.members.borrow().clone()
     }
 
+    /// Gives a worker no new query, and completes when those that it has a part in have ended.
+    pub async fn release(&self, id: Uuid) {
+        let Some(member) = self.members().into_iter().find(|own| own.id == id) else { return };
+        member.is_leaving.store(true, Ordering::SeqCst);
+        // Beside the list of members and this call, only a crew keeps it.
+        while Arc::strong_count(&member) > 2 {
+            tokio::time::sleep(Duration::from_millis(20)).await;
+        }
+    }
+
     /// It is a member until the result is dropped, or another joins at its URL.
     pub fn admit(self: &Arc<Self>, id: Uuid, url: Url, cores: usize) -> impl Send + use<> {
         struct Membership(Arc<Cluster>, Uuid);
@@ -71,7 +83,7 @@ impl Cluster {
         }
         self.members.send_modify(|all| {
             all.retain(|own| own.url != url);
-            all.push(Arc::new(Member { id, url, cores, rows: AtomicU64::new(0) }));
+            all.push(Arc::new(Member { id, url, cores, rows: AtomicU64::new(0), is_leaving: false.into() }));
         });
         Membership(self.clone(), id)
     }

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use async_stream::try_stream;
@@ -46,7 +47,8 @@ pub struct Crew {
 impl Crew {
     /// `None` for a query that is better run on the gateway.
     pub fn of(cluster: &Arc<Cluster>, functions: &Functions, plan: &LogicalPlan) -> Option<Arc<Self>> {
-        let members = cluster.members();
+        let mut members = cluster.members();
+        members.retain(|own| !own.is_leaving.load(Ordering::SeqCst));
         let partitions = members.iter().map(|own| own.cores).min()?.clamp(2, 16);
         let (cluster, functions, (leaves, called)) = (cluster.clone(), functions.clone(), Default::default());
         let crew = Self { cluster, members, functions, partitions, leaves, called };

@@ -77,7 +77,9 @@ impl ExecutionPlan for FetchedExec {
         let (ticket, schema) =
             (Ticket { leaf: self.leaf.ticket, worker: *workshop.id.lock() }, self.schema());
         let batches = match self.leaf.is_scan {
-            true => sent_by(move |sender| workshop.lane(ticket, Outlet { sender, context, schema })).boxed(),
+            true => {
+                sent_by(None, move |sender| workshop.lane(ticket, Outlet { sender, context, schema })).boxed()
+            }
             false if DistributedTaskContext::from_ctx(&context).task_count > 1 => {
                 return Err(exec_datafusion_err!("the gateway's rows would be read by several tasks"));
             }

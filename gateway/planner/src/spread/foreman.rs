@@ -10,7 +10,7 @@ use datafusion::execution::TaskContext;
 use futures::stream::BoxStream;
 use futures::{FutureExt, StreamExt, TryStreamExt};
 use parking_lot::Mutex;
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 use uuid::Uuid;
 use vlake_connector::{ErrorKind, LentConfig, Request, Split};
@@ -63,15 +63,10 @@ impl Foreman {
         match self.scan.request(&context).await? {
             Some(request) => {
                 let slots = self.scan.meter.share.slots(self.crew.tasks() * self.crew.partitions + 1).await?;
-                let (back, given_back) = oneshot::channel();
                 let scan = self.scan.clone();
-                scan.timed(async move {
-                    self.direct(request, slots, first, &mut arrivals)
-                        .await
-                        .map(|()| drop(back.send(arrivals)))
-                })
-                .await?;
-                arrivals = given_back.await.map_err(|cause| Error::Internal(cause.to_string()))?;
+                let work =
+                    async move { self.direct(request, slots, first, &mut arrivals).await.map(|()| arrivals) };
+                arrivals = scan.timed(work).await?;
             }
             None => first.dismiss(),
         }

@@ -17,7 +17,7 @@ use super::{Order, Report, Ticket, codec};
 use crate::scan::{Demand, Outlet, Sieve};
 use crate::{Error, Result, bytes_of};
 
-/// For the cancel of a read that was cut short to reach its source.
+/// For the cancel of a read that was cut short to reach a source whose `disconnect` does not wait for that.
 const CANCEL_TIME: Duration = Duration::from_millis(300);
 
 type Reports = mpsc::UnboundedSender<Report>;

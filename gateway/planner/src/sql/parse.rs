@@ -16,6 +16,8 @@ pub const STACK_BYTES: usize = 128 << 20;
 /// The parser counts nesting, but builds a chain such as `1 + 1 + …` in a loop, however deep that makes it.
 const MAX_OPERATORS: usize = 20_000;
 const MAX_NESTING: usize = 50;
+/// Past its own limit, the parser takes a `CASE` for a name, and so reports a syntax error.
+const MAX_CASES: usize = 100;
 /// When what follows one of these in brackets does not parse, it is tried again as a plain call. That doubles the
 /// time at each depth.
 const RETRIED: &str =
@@ -129,12 +131,17 @@ fn parser(sql: &str) -> Result<Parser<'static>> {
 }
 
 fn check_nesting(tokens: &[TokenWithSpan]) -> Result<()> {
-    let (mut open, mut is_retried) = (Vec::new(), false);
+    let (mut open, mut is_retried, mut cases) = (Vec::new(), false, 0_usize);
     for token in tokens.iter().map(|own| &own.token).filter(|own| !matches!(own, Token::Whitespace(_))) {
         match token {
             Token::LParen | Token::LBracket | Token::LBrace => open.push(is_retried),
             Token::RParen | Token::RBracket | Token::RBrace => drop(open.pop()),
+            Token::Word(word) if word.keyword == Keyword::CASE => cases += 1,
+            Token::Word(word) if word.keyword == Keyword::END => cases = cases.saturating_sub(1),
             _ => {}
+        }
+        if cases > MAX_CASES {
+            return Err(Error::TooLarge(format!("the SQL nests CASE deeper than the limit of {MAX_CASES}")));
         }
         if open.len() > MAX_NESTING {
             return Err(syntax(ParserError::RecursionLimitExceeded));

@@ -5,7 +5,7 @@ use datafusion::sql::sqlparser::ast::{
     FunctionArg, FunctionArgExpr, FunctionArguments, Ident, SelectItem, TableAliasColumnDef, TableFactor,
     Value,
 };
-use vlake_connector::parse::array_items;
+use vlake_connector::literals::array_items;
 
 use super::{declared, literals, parse, typed};
 use crate::exactness::uuids;
