@@ -27,6 +27,7 @@ use vlake_metamodel::{timestamp_type, timestamptz_type};
 
 pub use self::null_joins::NullJoins;
 pub use self::opaque::shielded;
+pub use self::texts::trimmed;
 pub use self::zone::in_zone;
 
 const MOST_NESTED_TYPES: usize = 50;

@@ -72,7 +72,7 @@ pub fn functions() -> [ScalarUDF; 2] {
 }
 
 /// Without the zeros that end its fraction.
-fn trimmed(text: &str) -> &str {
+pub fn trimmed(text: &str) -> &str {
     if text.contains('.') { text.trim_end_matches('0').trim_end_matches('.') } else { text }
 }
 

@@ -63,8 +63,7 @@ impl KeyedHash {
 
 /// Without the zeros that only its type gives it, so that 42, 42.00 and `'42'` are one value.
 fn number(text: &str) -> &str {
-    let has_fraction = text.contains('.') && !text.contains(['e', 'E']);
-    match if has_fraction { text.trim_end_matches('0').trim_end_matches('.') } else { text } {
+    match if text.contains(['e', 'E']) { text } else { crate::exactness::trimmed(text) } {
         "-0" => "0",
         trimmed => trimmed,
     }

@@ -155,12 +155,7 @@ pub fn value(constant: &ScalarValue, column: &DataType) -> Option<Value> {
         }
         _ if column.is_integer() || column.is_decimal() => {
             let digits = array_value_to_string(&own.to_array().ok()?, 0).ok()?;
-            let short = if digits.contains('.') {
-                digits.trim_end_matches('0').trim_end_matches('.')
-            } else {
-                &digits
-            };
-            Some(Value::Number(short.into()))
+            Some(Value::Number(crate::exactness::trimmed(&digits).into()))
         }
         _ => None,
     }
