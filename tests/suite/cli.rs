@@ -108,7 +108,10 @@ fn scripts_run_in_order_and_a_broken_answer_leaves_no_file() {
     let save = |sql| gateway.cli(&["sql", sql, "--output", "latest.csv"], "");
     save("SELECT 1 / (900000 - value) FROM range(1000000)").unwrap_err();
     assert_eq!(saved(), "n\n1\n");
+    std::fs::set_permissions(&link, PermissionsExt::from_mode(0o640)).unwrap();
     save("SELECT 2 AS n").unwrap();
+    assert_eq!(link.metadata().unwrap().permissions().mode() & 0o777, 0o640);
+    assert_eq!(gateway.cli(&["sql", "SELECT 4 AS n", "--format", "csv", "-o", "-"], "").unwrap(), "n\n4\n");
     assert_eq!((saved().as_str(), link.is_symlink()), ("n\n2\n", true));
 
     gateway.sqlite_source("lite", "CREATE TABLE t (n INTEGER); INSERT INTO t VALUES (3)");

@@ -40,7 +40,7 @@ impl LocalFiles {
         }
         if !under(&self.allowed) {
             return Err(Error::config(format!(
-                "{} is not under a folder given to `vlake serve --allow-files`",
+                "{} is not under a folder given to --allow-files, which the gateway and each of its workers need",
                 path.display()
             )));
         }

@@ -9,7 +9,7 @@ use reqwest::Response;
 use serde_json::Value;
 
 use crate::client::Client;
-use crate::saving::{PRIVATE, Saving};
+use crate::saving::{Readers, Saving};
 
 /// Bars between the columns and a rule under the headings, in the table library's notation.
 const BORDERS: &str = "     -+ |          ";
@@ -125,7 +125,7 @@ impl Client {
             let is_file = std::fs::metadata("/dev/stdout").is_ok_and(|own| own.is_file());
             return self.download(response, &mut BufWriter::new(io::stdout()), is_file).await;
         };
-        let mut saving = Saving::begin(path, PRIVATE)?;
+        let mut saving = Saving::begin(path, Readers::Owner)?;
         let shows_progress = saving.is_draft();
         self.download(response, &mut saving.file, shows_progress).await?;
         saving.finish()

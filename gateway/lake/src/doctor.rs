@@ -22,6 +22,7 @@ fn failed(check: &'static str, cause: &vlake_connector::Error) -> Finding {
         ErrorKind::Refused => {
             "; check the account's password and grants, and set them with `vlake source update`"
         }
+        ErrorKind::Config => "; check its URL and options, and set them with `vlake source update`",
         _ => "",
     };
     Finding::new(check, Verdict::Failed, format!("{cause}{cure}"))

@@ -15,6 +15,7 @@ use crate::federate::{NodePlanner, Notes, federate};
 use crate::functions::Functions;
 use crate::growth::check_repeats;
 use crate::heavy::Heavy;
+use crate::pacing::pace_joins;
 use crate::scan::Scans;
 use crate::spread::Crew;
 use crate::{Cluster, Result, keys};
@@ -54,7 +55,7 @@ impl Course {
         let theirs = crew.as_ref().map(|own| own.state(&self.state)).transpose()?;
         let state = theirs.as_ref().unwrap_or(&self.state);
         let planner = DefaultPhysicalPlanner::with_extension_planners(vec![Arc::new(NodePlanner)]);
-        let physical = check_repeats(planner.create_physical_plan(&logical, state).await?)?;
+        let physical = pace_joins(check_repeats(planner.create_physical_plan(&logical, state).await?)?)?;
         let spread = match crew.and_then(|crew| Some((crew.place(&physical, state)?, crew))) {
             Some((staged, crew)) => {
                 Some(Spread { context: crew.context(&self.context, state)?, crew, staged })

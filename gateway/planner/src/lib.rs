@@ -20,6 +20,7 @@ mod memory;
 mod mistake;
 mod origins;
 mod outline;
+mod pacing;
 mod parameters;
 mod plan;
 mod question;

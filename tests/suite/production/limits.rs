@@ -21,6 +21,25 @@ fn status(client: &Client, path: &str) -> u16 {
     client.request(&format!("GET {path}")).send().unwrap().status().as_u16()
 }
 
+/// One whole batch of each would take minutes.
+#[test]
+fn a_join_with_very_many_matches_stops_when_its_time_is_up() {
+    let gateway = Gateway::with(&["--query-timeout", "3s"]);
+    let side = "(SELECT value AS n FROM generate_series(1, 150000))";
+    for rest in [
+        "JOIN # b ON a.n % 2 = b.n % 2",
+        "JOIN # b ON a.n % 2 = b.n % 2 AND a.n + b.n = 1",
+        "JOIN # b ON a.n + b.n = 1",
+        "CROSS JOIN # b",
+    ] {
+        let sql = format!("SELECT sum((a.n + b.n) % 7) FROM # a {rest}").replace('#', side);
+        assert_eq!(gateway.fails(&sql).code, "timed_out", "{rest}");
+        eventually("it has let go of its memory", || {
+            gateway.text("/metrics", "text/plain").contains("\nvlake_query_memory_bytes 0\n")
+        });
+    }
+}
+
 #[test]
 fn no_parameter_keeps_a_query_out_of_the_receipts() {
     let gateway = Gateway::start();

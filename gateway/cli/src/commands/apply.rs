@@ -11,7 +11,7 @@ use serde_json::Value;
 use super::outline::line_of;
 use crate::client::Client;
 use crate::output::{self, counted, plain, say};
-use crate::saving::{PLAIN, Saving};
+use crate::saving::{Readers, Saving};
 
 #[derive(clap::Args)]
 pub struct Apply {
@@ -199,10 +199,12 @@ impl Export {
                 .into_iter()
                 .for_each(|options| name_secrets(options, &name, &mut taken));
         }
-        let text = if client.json { format!("{file:#}\n") } else { serde_saphyr::to_string(&file)? };
+        let is_json =
+            client.json || self.output.as_ref().is_some_and(|own| own.extension() == Some("json".as_ref()));
+        let text = if is_json { format!("{file:#}\n") } else { serde_saphyr::to_string(&file)? };
         match &self.output {
             Some(path) => {
-                let mut saving = Saving::begin(path, PLAIN)?;
+                let mut saving = Saving::begin(path, Readers::Anyone)?;
                 saving
                     .file
                     .write_all(text.as_bytes())

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use crate::client::Client;
 use crate::exit::Failure;
-use crate::saving::{PRIVATE, Saving};
+use crate::saving::{Readers, Saving};
 
 #[derive(clap::Args)]
 pub struct Backup {
@@ -20,7 +20,7 @@ pub struct Backup {
 impl Backup {
     /// An earlier file of its name is replaced only by a whole one.
     pub async fn run(self, client: &Client) -> Result<()> {
-        let mut saving = Saving::begin(&self.file, PRIVATE)?;
+        let mut saving = Saving::begin(&self.file, Readers::Secret)?;
         let answer = client.send(client.request(Method::POST, &["v1", "backup"])).await?;
         let has_key = answer.headers().get("x-vlake-has-key").is_some_and(|own| own == "true");
         client.download(answer, &mut saving.file, true).await?;

@@ -26,6 +26,7 @@ use super::lease::Start;
 use super::relay::RelayExec;
 use crate::functions::Functions;
 use crate::growth::{Repeats, RepeatsExec};
+use crate::pacing::PacedExec;
 use crate::scan::{GuardedScanExec, Sieve};
 
 /// Names the functions of a plan, since datafusion-distributed asks no codec for one.
@@ -45,8 +46,9 @@ impl PhysicalExtensionCodec for Codec {
         out: &mut Vec<u8>,
         _: &dyn PhysicalProtoConverterExtension,
     ) -> Result<()> {
-        if let Some(own) = node.downcast_ref::<RepeatsExec>() {
-            return serde_json::to_writer(out, &own.repeats).map_err(|cause| exec_datafusion_err!("{cause}"));
+        if node.is::<RepeatsExec>() || node.is::<PacedExec>() {
+            let repeats = node.downcast_ref::<RepeatsExec>().map(|own| &own.repeats);
+            return serde_json::to_writer(out, &repeats).map_err(|cause| exec_datafusion_err!("{cause}"));
         }
         let scan = node.downcast_ref::<GuardedScanExec>().and_then(|own| own.ticket);
         let Some(ticket) = scan.or(node.downcast_ref::<RelayExec>().map(|own| own.ticket)) else {
@@ -65,8 +67,10 @@ impl PhysicalExtensionCodec for Codec {
         _: &dyn PhysicalProtoConverterExtension,
     ) -> Result<Node> {
         let node = match inputs {
-            [input] => serde_json::from_slice::<Repeats>(bytes)
-                .map(|repeats| Arc::new(RepeatsExec { input: input.clone(), repeats }) as Node),
+            [input] => serde_json::from_slice::<Option<Repeats>>(bytes).map(|own| match own {
+                Some(repeats) => Arc::new(RepeatsExec { input: input.clone(), repeats }) as Node,
+                None => Arc::new(PacedExec(input.clone())),
+            }),
             _ => serde_json::from_slice(bytes).map(|leaf| Arc::new(FetchedExec::new(leaf)) as Node),
         };
         node.map_err(|cause| exec_datafusion_err!("{cause}"))
